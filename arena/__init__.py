@@ -13,36 +13,36 @@ if TYPE_CHECKING:
     from arena.judging.verdicts import judge_pairwise as judge_pairwise
     from arena.judging.verdicts import judge_single as judge_single
     from arena.ratings import rate as rate
-    from benchmarks.base import Benchmark as Benchmark
-    from benchmarks.data import DataFile as DataFile
-    from benchmarks.records import Attempt as Attempt
-    from benchmarks.records import Grade as Grade
-    from benchmarks.records import Item as Item
-    from benchmarks.records import Setting as Setting
-    from judges.chat import Sampling as Sampling
-    from judges.rules.math import check as check_math  # noqa: F401
-    from judges.rules.verdict import Verdict as Verdict
+    from arena_benchmarks.base import Benchmark as Benchmark
+    from arena_benchmarks.data import DataFile as DataFile
+    from arena_benchmarks.records import Attempt as Attempt
+    from arena_benchmarks.records import Grade as Grade
+    from arena_benchmarks.records import Item as Item
+    from arena_benchmarks.records import Setting as Setting
+    from arena_judges.chat import Sampling as Sampling
+    from arena_judges.rules.math import check as check_math  # noqa: F401
+    from arena_judges.rules.verdict import Verdict as Verdict
 
 _EXPORTS = {
     "run": "arena.api:run",
     "compare": "arena.api:compare",
     "items": "arena.api:items",
     "rate": "arena.ratings:rate",
-    "check_math": "judges.rules.math:check",
+    "check_math": "arena_judges.rules.math:check",
     "judge_single": "arena.judging.verdicts:judge_single",
     "judge_pairwise": "arena.judging.verdicts:judge_pairwise",
     "InputError": "arena.errors:InputError",
     "ModelError": "arena.errors:ModelError",
     "StoreUnavailable": "arena.errors:StoreUnavailable",
     # For writing a benchmark.
-    "Attempt": "benchmarks.records:Attempt",
-    "Benchmark": "benchmarks.base:Benchmark",
-    "DataFile": "benchmarks.data:DataFile",
-    "Grade": "benchmarks.records:Grade",
-    "Item": "benchmarks.records:Item",
-    "Sampling": "judges.chat:Sampling",
-    "Setting": "benchmarks.records:Setting",
-    "Verdict": "judges.rules.verdict:Verdict",
+    "Attempt": "arena_benchmarks.records:Attempt",
+    "Benchmark": "arena_benchmarks.base:Benchmark",
+    "DataFile": "arena_benchmarks.data:DataFile",
+    "Grade": "arena_benchmarks.records:Grade",
+    "Item": "arena_benchmarks.records:Item",
+    "Sampling": "arena_judges.chat:Sampling",
+    "Setting": "arena_benchmarks.records:Setting",
+    "Verdict": "arena_judges.rules.verdict:Verdict",
 }
 __all__ = list(_EXPORTS)
 

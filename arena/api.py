@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from os import PathLike, fspath
 from typing import Any
 
-from arena.comparison.compare import Comparison
-from arena.comparison.compare import compare as compare_runs
+from arena.decisions.compare import Comparison
+from arena.decisions.compare import compare as compare_runs
 from arena.runs.follow import Progress, run_to_end
 from arena.runs.items import ItemView, list_items
-from arena.runs.plan import plan_runs
+from arena.runs.planning.plan import plan_runs
+from arena.runs.planning.request import RunRequest
 from arena.runs.queries import get_run
-from arena.runs.request import RunRequest
 from arena.runs.views import RunView
 from arena.service import Service
 

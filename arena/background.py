@@ -37,14 +37,14 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
         future.cancel()
 
 
-async def hop(work: Coroutine[Any, Any, T]) -> T:
+async def on_loop(work: Coroutine[Any, Any, T]) -> T:
     """Await on the loop, from any loop."""
     if asyncio.get_running_loop() is _loop:
         return await work
     return await asyncio.wrap_future(start(work))
 
 
-async def hop_stream(stream: AsyncGenerator[T, None]) -> AsyncGenerator[T, None]:
+async def stream_on_loop(stream: AsyncGenerator[T, None]) -> AsyncGenerator[T, None]:
     """Iterate on the loop, from any loop. Leaving early cancels the stream."""
     caller = asyncio.get_running_loop()
     arrived: asyncio.Queue[tuple[T] | None] = asyncio.Queue()

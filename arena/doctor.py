@@ -19,10 +19,10 @@ from arena.service import Service
 from arena.settings import Settings, load_settings, settings_path
 from arena.store.calls import Call
 from arena.wording import count, dollars
-from benchmarks import catalogue
-from benchmarks.data import DataCache, home
-from benchmarks.errors import first_few
-from judges.chat import CallFailed, Request, Sampling, chat
+from arena_benchmarks import catalogue
+from arena_benchmarks.data import DataCache, home
+from arena_benchmarks.errors import first_few
+from arena_judges.chat import CallFailed, Request, Sampling, chat
 
 Status = Literal["ok", "warning", "failed"]
 Finding = tuple[Status, str]

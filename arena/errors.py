@@ -1,7 +1,7 @@
 """The service's errors. Every message is fit to show to the user, and says what to do next."""
 
-from benchmarks.errors import InputError, TooLarge
-from judges.chat import ModelError
+from arena_benchmarks.errors import InputError, TooLarge
+from arena_judges.chat import ModelError
 
 __all__ = [
     "EXPECTED",

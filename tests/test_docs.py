@@ -14,11 +14,11 @@ import pytest
 from typer.testing import CliRunner
 
 from arena.settings import load_settings
+from arena_ui.cli.main import build
 from tests.support.command import arena_json
 from tests.support.fake_server import Answer, default_script
 from tests.support.needs import need
 from tests.support.quiz import write_quiz
-from ui.cli.main import build
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

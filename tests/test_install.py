@@ -10,7 +10,7 @@ import httpx
 from tests.support.command import arena_json
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("arena", "benchmarks", "judges", "ui")
+PACKAGES = [ROOT / "arena", *ROOT.glob("*/arena_*")]
 
 
 def test_the_wheel_holds_every_file_and_serves_and_runs(configure, start_site, tmp_path, monkeypatch):
@@ -19,16 +19,18 @@ def test_the_wheel_holds_every_file_and_serves_and_runs(configure, start_site, t
     with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
         wheel.extractall("installed")
         packed = set(wheel.namelist())
-    files = (path for package in PACKAGES for path in (ROOT / package).rglob("*"))
+    files = ((package, path) for package in PACKAGES for path in package.rglob("*"))
     sources = {
-        path.relative_to(ROOT).as_posix()
-        for path in files
+        path.relative_to(package.parent).as_posix()
+        for package, path in files
         if path.is_file() and "__pycache__" not in path.parts
     }
     assert sources - packed == set()
 
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "installed"))
-    where = subprocess.check_output([sys.executable, "-c", "import ui; print(ui.__file__)"], text=True)
+    where = subprocess.check_output(
+        [sys.executable, "-c", "import arena_ui; print(arena_ui.__file__)"], text=True
+    )
     assert where.startswith(str(tmp_path))
     configure("a")
     site = start_site()

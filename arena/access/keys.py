@@ -12,7 +12,7 @@ from sqlmodel import col, select
 from arena.errors import InputError, NotFound
 from arena.store.access import ApiKey
 from arena.store.database import Store
-from benchmarks.errors import unknown
+from arena_benchmarks.errors import unknown
 
 Scope = Literal["vote", "run", "admin"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)

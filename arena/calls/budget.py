@@ -10,10 +10,10 @@ from sqlmodel import col
 
 from arena import wording
 from arena.errors import InputError
-from arena.store.batching import Batcher, patiently
+from arena.store.batching import Batcher, retry_outages
 from arena.store.calls import Budget, Hold
 from arena.store.database import Store
-from judges.chat import ModelError, Request, chat
+from arena_judges.chat import ModelError, Request, chat
 
 if TYPE_CHECKING:
     from arena.service import Service
@@ -58,13 +58,13 @@ def settle_lost(connection: Connection, worker: str) -> None:
         settle(connection, hold_id, None)
 
 
-class _Wish(NamedTuple):
+class _Reservation(NamedTuple):
     hold_id: str
     worker: str
     usd: float
 
 
-class Purse:
+class BudgetGuard:
     """One process's way into one budget."""
 
     def __init__(self, store: Store, budget_id: str, patience: float) -> None:
@@ -78,26 +78,26 @@ class Purse:
 
     async def reserve(self, usd: float, worker: str) -> str:
         """Set money aside, waiting while calls in flight hold what is left. Returns the hold's id."""
-        wish = _Wish(uuid.uuid4().hex, worker, usd)
-        decision = "wait" if self._line.locked() else await self._ask(wish)
+        reservation = _Reservation(uuid.uuid4().hex, worker, usd)
+        decision = "wait" if self._line.locked() else await self._ask(reservation)
         if decision == "wait":
             async with self._line:  # in order, and only the first in line polls
-                while (decision := await self._ask(wish)) == "wait":
+                while (decision := await self._ask(reservation)) == "wait":
                     await asyncio.sleep(WAIT_SECONDS)
         if decision == "spent":
             raise BudgetSpent(
                 f"The budget of {wording.dollars(self.cap_usd)} has {wording.dollars(max(self.left_usd, 0))} "
                 f"left, and the next call could cost {wording.dollars(usd)}. Raise the budget to go on."
             )
-        return wish.hold_id
+        return reservation.hold_id
 
-    async def _ask(self, wish: _Wish) -> str:
-        deciding = asyncio.ensure_future(self._decide(wish))
+    async def _ask(self, reservation: _Reservation) -> str:
+        deciding = asyncio.ensure_future(self._decide(reservation))
         try:
             return await asyncio.shield(deciding)
         except asyncio.CancelledError:  # the hold may be written all the same, and must not outlive its call
             if await deciding == "held":
-                await self.release(wish.hold_id, 0.0)
+                await self.release(reservation.hold_id, 0.0)
             raise
 
     async def release(self, hold_id: str, usd: float | None) -> None:
@@ -108,10 +108,10 @@ class Purse:
                 settle(connection, hold_id, usd)
 
         self._unreleased[hold_id] = usd
-        await patiently(write, self._patience)
+        await retry_outages(write, self._patience)
         del self._unreleased[hold_id]
 
-    def _decide_all(self, wishes: list[_Wish]) -> Sequence[Literal["held", "wait", "spent"]]:
+    def _decide_all(self, reservations: list[_Reservation]) -> Sequence[Literal["held", "wait", "spent"]]:
         mine = col(Hold.budget_id) == self._budget_id
         budget = select(col(Budget.cap_usd), col(Budget.spent_usd)).where(col(Budget.id) == self._budget_id)
         decisions: list[Literal["held", "wait", "spent"]] = []
@@ -121,21 +121,23 @@ class Purse:
             self.cap_usd, spent = connection.execute(budget.with_for_update()).one()
             self.left_usd = self.cap_usd - spent
             # A repeat after a lost commit finds its own holds.
-            connection.execute(delete(Hold).where(col(Hold.id).in_([wish.hold_id for wish in wishes])))
+            connection.execute(
+                delete(Hold).where(col(Hold.id).in_([reservation.hold_id for reservation in reservations]))
+            )
             held = connection.scalar(select(func.sum(Hold.usd)).where(mine)) or 0.0
-            for wish in wishes:
-                if wish.usd > self.left_usd:
+            for reservation in reservations:
+                if reservation.usd > self.left_usd:
                     decisions.append("spent")
-                elif wish.usd > self.left_usd - held:
+                elif reservation.usd > self.left_usd - held:
                     decisions.append("wait")
                 else:
-                    held += wish.usd
+                    held += reservation.usd
                     decisions.append("held")
                     hold = {
-                        "id": wish.hold_id,
+                        "id": reservation.hold_id,
                         "budget_id": self._budget_id,
-                        "worker": wish.worker,
-                        "usd": wish.usd,
+                        "worker": reservation.worker,
+                        "usd": reservation.usd,
                     }
                     connection.execute(insert(Hold), hold)
         return decisions

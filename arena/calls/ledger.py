@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from arena import background
 from arena.calls import rows
-from arena.calls.budget import Purse
+from arena.calls.budget import BudgetGuard
 from arena.store.batching import Batcher
 from arena.store.database import Store
 from arena.store.encoding import digest, request_json
-from judges.chat import ModelError, ModelUnusable, Reply, Request
+from arena_judges.chat import ModelError, ModelUnusable, Reply, Request
 
 if TYPE_CHECKING:
     from arena.models.client import Client
     from arena.models.registry import Models
-    from arena.models.settings import ModelSettings
+    from arena.settings.models import ModelSettings
 
 DRAIN_SECONDS = 20.0
 BUSY_SERVER = 32  # calls in flight
@@ -77,7 +77,7 @@ class LedgerModel:
 
     async def ask(self, request: Request) -> Reply:
         key, request, stored = self.describe(request)
-        reply = await background.hop(self.ledger.answer(self, key, request, stored))
+        reply = await background.on_loop(self.ledger.answer(self, key, request, stored))
         self.keys.append(key)
         self.replies.append(reply)
         return reply
@@ -102,22 +102,22 @@ class Ledger:
         self.find = Batcher(partial(rows.find_replies, store), patience)
         self._keep = Batcher(partial(rows.store_calls, store), patience)
         self._slots: dict[str, asyncio.Semaphore] = {}
-        self._purses: dict[str, Purse] = {}
+        self._guards: dict[str, BudgetGuard] = {}
         self._busy: dict[str, asyncio.Event] = {}
         self._in_flight: set[asyncio.Task[Reply]] = set()
 
     def model(self, name: str, purpose: str, **details: Any) -> LedgerModel:
         return LedgerModel(self, self._models.get(name), purpose, **details)
 
-    def purse(self, budget_id: str) -> Purse:
-        if budget_id not in self._purses:
-            self._purses[budget_id] = Purse(self._store, budget_id, self._patience)
-        return self._purses[budget_id]
+    def guard(self, budget_id: str) -> BudgetGuard:
+        if budget_id not in self._guards:
+            self._guards[budget_id] = BudgetGuard(self._store, budget_id, self._patience)
+        return self._guards[budget_id]
 
     async def record(self, name: str, purpose: str, request: Request, reply: Reply) -> str:
         """Store a reply that is never to be reused, such as a live battle's. Returns its key."""
         row = rows.call_row(uuid.uuid4().hex, name, purpose, None, request_json(request), reply)
-        await background.hop(self._keep(rows.Paid(row)))
+        await background.on_loop(self._keep(rows.Paid(row)))
         return row["key"]
 
     async def drain(self, seconds: float = DRAIN_SECONDS) -> None:
@@ -166,7 +166,7 @@ class Ledger:
         most = model.client.most_cost(request)
         if most is None:
             raise ModelUnusable(f"The price of {model.name} is unknown here, so the budget cannot be kept.")
-        return await self.purse(model.budget_id).reserve(most, self.holder) if most else None
+        return await self.guard(model.budget_id).reserve(most, self.holder) if most else None
 
     async def _pay(
         self,
@@ -185,5 +185,5 @@ class Ledger:
             except BaseException as error:
                 if hold_id and model.budget_id:  # a refused call is free; an abandoned one may be billed
                     cost = 0.0 if isinstance(error, ModelError) else None
-                    await self.purse(model.budget_id).release(hold_id, cost)
+                    await self.guard(model.budget_id).release(hold_id, cost)
                 raise

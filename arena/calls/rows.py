@@ -11,7 +11,7 @@ from sqlmodel import col
 from arena.calls.budget import settle
 from arena.store.calls import Call
 from arena.store.database import Store
-from judges.chat import Reply, Usage
+from arena_judges.chat import Reply, Usage
 
 _ALL_BUT_REQUEST = [column for column in Call.metadata.tables["calls"].columns if column.name != "request"]
 _COUNTED = {"preserve_rowcount": True}

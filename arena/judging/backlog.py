@@ -8,18 +8,18 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlmodel import col
 
+from arena.battles.deletion import blank_calls
 from arena.calls.ledger import LedgerModel
 from arena.errors import InputError, NotFound
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.encoding import digest
 from arena.store.votes import Battle, Vote
-from arena.voting.counts import pools
-from arena.voting.deletion import blank_calls
-from arena.voting.votes import add_vote
-from benchmarks.errors import unknown
-from judges.chat import split_thinking
-from judges.llm.pairwise import PairVerdict
+from arena.votes.counts import pools
+from arena.votes.writing import add_vote
+from arena_benchmarks.errors import unknown
+from arena_judges.llm.pairwise import PairVerdict
+from arena_judges.thinking import split_thinking
 
 Conversation = Sequence[Mapping[str, Any]]
 

@@ -13,11 +13,11 @@ from arena.errors import InputError
 from arena.judging import backlog, judges
 from arena.service import Service
 from arena.store.votes import LIVE_POOL
-from judges.chat import CallFailed, ContextOverflow, ModelError, ModelUnusable
-from judges.llm.pairwise import judge_pair
+from arena_judges.chat import CallFailed, ContextOverflow, ModelError, ModelUnusable
+from arena_judges.llm.pairwise import judge_pair
 
 DRAIN_SECONDS = 5
-MOST_FAILURES_IN_A_ROW = 10  # beyond this, the server is taken to be down
+MAX_FAILURES_IN_A_ROW = 10  # beyond this, the server is taken to be down
 
 
 @dataclass(slots=True)
@@ -109,7 +109,7 @@ class _Job:
             except ContextOverflow:
                 state.counts.too_long += 1
             except CallFailed as error:
-                if self.failures_in_a_row == MOST_FAILURES_IN_A_ROW:
+                if self.failures_in_a_row == MAX_FAILURES_IN_A_ROW:
                     raise
                 state.counts.failed += 1
                 state.error, self.failures_in_a_row = str(error), self.failures_in_a_row + 1

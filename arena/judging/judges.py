@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from arena.errors import InputError
 from arena.service import Service
-from benchmarks.errors import unknown
+from arena_benchmarks.errors import unknown
 
 
 def choose(service: Service, judge: str | Sequence[str] | None, local: bool = True) -> list[str]:

@@ -12,11 +12,12 @@ from arena.calls.ledger import total_cost
 from arena.errors import InputError, TooLarge
 from arena.judging import judges
 from arena.service import Service
-from judges.chat import ContextOverflow, split_thinking
-from judges.llm.asking import together
-from judges.llm.pairwise import OTHER_SLOT, judge_pair
-from judges.llm.single import grade_single
-from judges.llm.verdicts import Pick
+from arena_judges.chat import ContextOverflow
+from arena_judges.llm.asking import together
+from arena_judges.llm.pairwise import OTHER_SLOT, judge_pair
+from arena_judges.llm.single import grade_single
+from arena_judges.llm.verdicts import Pick
+from arena_judges.thinking import split_thinking
 
 T = TypeVar("T")
 Judges = str | Sequence[str] | None

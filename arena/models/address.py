@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from arena.models.settings import ModelSettings, is_plain_url
-from judges.chat import ModelUnusable
+from arena.settings.models import ModelSettings, is_plain_url
+from arena_judges.chat import ModelUnusable
 
 HOSTED = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 

@@ -1,7 +1,7 @@
 """Anthropic's Messages API. It has no temperature, top-p, seed or log-probabilities."""
 
 from arena.models.dialect import Dialect, Draft, Json, choice_schema, token_count
-from judges.chat import Finish, Request, Sampling, Usage
+from arena_judges.chat import Finish, Request, Sampling, Usage
 
 LONGEST_UNSTREAMED = 20_000  # tokens; a longer reply outlasts an idle connection
 NO_TEXT = "(no text)"  # the API refuses a blank turn, such as a model's empty first answer

@@ -15,9 +15,9 @@ from arena.models.faults import Fault, Kind
 from arena.models.identity import identity
 from arena.models.openai_dialect import OpenAIDialect, read_usage
 from arena.models.prices import Prices, most_usage
-from arena.models.settings import BUILT_IN, ModelSettings
+from arena.settings.models import BUILT_IN, ModelSettings
 from arena.store.database import Store
-from judges.chat import Reply, Request, Sampling, Unsupported, Usage, chat
+from arena_judges.chat import Reply, Request, Sampling, Unsupported, Usage, chat
 
 PREFIX_CHARACTERS = 4000
 
@@ -62,14 +62,14 @@ class Client:
 
     async def prepare(self) -> None:
         """Find the key, or download and launch. Calls do this themselves when they must."""
-        await background.hop(self.connection.open())
+        await background.on_loop(self.connection.open())
 
     async def ask(self, request: Request, *, live: bool = False) -> Reply:
-        return await background.hop(self._ask(request, live, None))
+        return await background.on_loop(self._ask(request, live, None))
 
     def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         """The visible text piece by piece, then the whole Reply. It never queues behind a run."""
-        return background.hop_stream(self._stream(request))
+        return background.stream_on_loop(self._stream(request))
 
     async def _stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
         pieces: asyncio.Queue[str | None] = asyncio.Queue()
@@ -164,7 +164,7 @@ class Client:
             )
 
         most_tokens = _total(most_usage(Request(chat(text), Sampling(max_tokens=1)))) or 0
-        return await background.hop(self.connection.call(send, live=False, most_tokens=most_tokens))
+        return await background.on_loop(self.connection.call(send, live=False, most_tokens=most_tokens))
 
     async def count_tokens(self, text: str) -> int | None:
         if self.settings.provider not in ("vllm", "local"):
@@ -174,13 +174,13 @@ class Client:
             if self.settings.provider == "local"
             else {"model": self.settings.model, "prompt": text}
         )
-        data = await background.hop(self._look_up("/tokenize", body))
+        data = await background.on_loop(self._look_up("/tokenize", body))
         return len(data["tokens"]) if data and isinstance(data.get("tokens"), list) else None
 
     async def context_limit(self) -> int | None:
         if self.settings.max_model_len or self.settings.provider != "vllm":
             return self.settings.max_model_len
-        return await background.hop(self._served_context())
+        return await background.on_loop(self._served_context())
 
     async def _served_context(self) -> int | None:
         self._context = self._context or asyncio.create_task(self._look_up("/v1/models", None))

@@ -14,10 +14,10 @@ from arena.models.hosting.host import Host, host_for
 from arena.models.rates import RateLimit
 from arena.models.replicas import Replica, Replicas
 from arena.models.retry import HOPELESS_ATTEMPTS, LONGEST_WAIT, Retries
-from arena.models.settings import ModelSettings
+from arena.settings.models import ModelSettings
 from arena.store.database import Store
 from arena.wording import count, duration
-from judges.chat import CallFailed, ContextOverflow, ModelError, ModelUnusable
+from arena_judges.chat import CallFailed, ContextOverflow, ModelError, ModelUnusable
 
 T = TypeVar("T")
 RESTART_SECONDS = 10  # calls within this time of a failed start share its error

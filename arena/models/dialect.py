@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from arena.models.faults import Fault, Kind
-from arena.models.settings import ModelSettings
-from judges.chat import Finish, Reply, Request, Sampling, Usage, split_thinking
+from arena.settings.models import ModelSettings
+from arena_judges.chat import Finish, Reply, Request, Sampling, Usage
+from arena_judges.thinking import split_thinking
 
 Json = dict[str, Any]
 _ABOUT_THE_VALUE = re.compile(

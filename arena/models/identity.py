@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from arena.models.address import HOSTED, host, server_urls
-from arena.models.settings import ModelSettings
+from arena.settings.models import ModelSettings
 
 SAMPLE_BYTES = 1 << 20
 

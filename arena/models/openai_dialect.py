@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from arena.models.dialect import Dialect, Draft, Json, Outgoing, choice_schema, token_count
 from arena.models.faults import Fault, Kind
-from arena.models.settings import ModelSettings
-from judges.chat import Finish, Reply, Request, Sampling, Usage
+from arena.settings.models import ModelSettings
+from arena_judges.chat import Finish, Reply, Request, Sampling, Usage
 
-MOST_LOGPROBS = 20
+MAX_LOGPROBS = 20
 _MASKED = -9999  # vLLM's mark for a token that the constraint rules out
 _FINISH: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
 _UNFINISHED = ("error", "abort", "insufficient_system_resource")
@@ -42,7 +42,7 @@ class OpenAIDialect(Dialect):
             "reasoning": {"reasoning_effort": sampling.reasoning},
             "top_logprobs": {
                 "logprobs": True,
-                "top_logprobs": min(sampling.top_logprobs or 0, MOST_LOGPROBS),
+                "top_logprobs": min(sampling.top_logprobs or 0, MAX_LOGPROBS),
             },
             "json_object": {"response_format": {"type": "json_object"}},
             "usage": {"stream_options": {"include_usage": True}},

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from arena.models.address import HOSTED, server_urls
-from arena.models.settings import ModelSettings, Price
-from judges.chat import Request, Usage
+from arena.settings.models import ModelSettings, Price
+from arena_judges.chat import Request, Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from sqlalchemy import delete, func, insert, select, update
 from sqlmodel import col
 
-from arena.models.settings import ModelSettings
+from arena.settings.models import ModelSettings
 from arena.store.database import Store
 from arena.store.limits import RateUse
 

@@ -8,8 +8,8 @@ from arena import background
 from arena.errors import InputError
 from arena.models.address import server_urls
 from arena.models.prices import Prices
-from arena.models.settings import BUILT_IN, BUILT_IN_JUDGE, ModelSettings, model_named
-from benchmarks.errors import unknown
+from arena.settings.models import BUILT_IN, BUILT_IN_JUDGE, ModelSettings, model_named
+from arena_benchmarks.errors import unknown
 
 if TYPE_CHECKING:
     from arena.models.client import Client

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from arena.models.address import Address, is_providers_own
 from arena.models.faults import Fault, Kind
 from arena.models.gpu_time import GpuMeter
-from arena.models.settings import ModelSettings
 from arena.models.transport import LeanTransport, SdkTransport, Transport
+from arena.settings.models import ModelSettings
 from arena.store.database import Store
 
 REST_SECONDS = 5.0  # after this long, one call tries a dead replica again

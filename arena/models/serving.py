@@ -7,8 +7,8 @@ from arena import background
 from arena.errors import InputError
 from arena.models.hosting.vllm import VllmHost
 from arena.settings import Settings
-from benchmarks.errors import unknown
-from judges.chat import ModelUnusable
+from arena_benchmarks.errors import unknown
+from arena_judges.chat import ModelUnusable
 
 
 def serve_vllm(settings: Settings, name: str, ready: Callable[[str, bool], None]) -> None:

@@ -9,7 +9,7 @@ from arena.ratings.methods import build_board
 from arena.ratings.query import BoardQuery, Cluster, Intervals, Method
 from arena.ratings.sources import VoteTable, read_table
 from arena.ratings.table import Votes
-from benchmarks.errors import InputError, first_few, unknown
+from arena_benchmarks.errors import InputError, first_few, unknown
 
 
 def rate(

@@ -7,10 +7,10 @@ from scipy.special import expit, softmax
 
 from arena.ratings.bradley_terry import PRIOR_SD, Design, Fit, fit, fit_design
 from arena.ratings.table import Floats, Indexes, Votes
-from benchmarks.errors import InputError
+from arena_benchmarks.errors import InputError
 
-FEWEST_MATCHED = 30
-FEWEST_SHARED_MODELS = 4
+MIN_MATCHED = 30
+MIN_SHARED_MODELS = 4
 _DISAGREEMENTS = np.geomspace(0.02, 2.0, 40)  # logits: how far a model may stand from the judge's view of it
 
 
@@ -22,10 +22,10 @@ def corrected(votes: Votes, plain: Fit, verdicts: Votes) -> tuple[Design, Fit, s
     """
     said = _verdicts_on(votes, verdicts)
     matched = ~np.isnan(said)
-    if matched.sum() < FEWEST_MATCHED:
+    if matched.sum() < MIN_MATCHED:
         raise InputError(
             f"The judge decided {matched.sum()} of the battles that people voted on, and the correction "
-            f"needs {FEWEST_MATCHED}. Have it decide more with `arena judge`."
+            f"needs {MIN_MATCHED}. Have it decide more with `arena judge`."
         )
     judge = fit(verdicts)
     strengths, judge_covariance = _aligned(judge, votes.models)[:2]
@@ -53,9 +53,9 @@ def with_prior(plain: Fit, covariance: Floats, verdicts: Votes) -> Fit:
     The line, and how far models stand from it, are both learnt from the human votes.
     """
     strengths, judge_covariance, judged = _aligned(fit(verdicts), plain.models)
-    if judged.sum() < FEWEST_SHARED_MODELS or np.ptp(strengths[judged > 0]) < 1e-6:
+    if judged.sum() < MIN_SHARED_MODELS or np.ptp(strengths[judged > 0]) < 1e-6:
         raise InputError(
-            f"The judge as a prior needs at least {FEWEST_SHARED_MODELS} models that both it and people "
+            f"The judge as a prior needs at least {MIN_SHARED_MODELS} models that both it and people "
             "rated, and verdicts that tell them apart. Use the plain board, or the bias-corrected one."
         )
     observed, size = plain.strengths, len(plain.models)

@@ -8,7 +8,7 @@ import numpy as np
 from arena.ratings.query import BoardQuery
 from arena.ratings.table import Floats, Indexes, Votes
 from arena.wording import by_reason, count
-from benchmarks.stats.intervals import Z
+from arena_benchmarks.stats.intervals import Z
 
 
 class Standing(TypedDict):
@@ -47,7 +47,7 @@ class Leaderboard(TypedDict):
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Ratings:
     """In rating points, in the order of the votes' models."""
 
     ratings: Floats
@@ -76,7 +76,7 @@ class Estimate:
 class Board:
     query: BoardQuery
     counts: Votes  # the rated votes, collapsed
-    estimate: Estimate | None  # None where there are no votes
+    estimate: Ratings | None  # None where there are no votes
     left_out: dict[str, int]
     warnings: list[str] = field(default_factory=list)
     clusters: dict[str, int] = field(default_factory=dict)

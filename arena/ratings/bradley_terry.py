@@ -21,7 +21,7 @@ MEAN_RATING = 1000.0
 PRIOR_SD = 2.0  # logits, or about 350 points: wider than the spread of models in any public arena
 # Residuals understate the noise until a model has several decisive votes; all ties would show none.
 TRUSTED_DECISIVE_VOTES = 10
-_MOST_STEPS = 50
+_MAX_STEPS = 50
 _RUNAWAY_LOGITS = 30
 _libraries = ThreadpoolController()
 
@@ -175,7 +175,7 @@ def _newton(design: Design, precision: float, start: Floats | None) -> tuple[Flo
     penalty[:models, :models] += votes.count.sum() / models**2
     parameters = np.zeros(design.size) if start is None else start.copy()
     reach, last = 2.0, np.zeros(design.size)
-    for _ in range(_MOST_STEPS * (10 if precision else 1)):
+    for _ in range(_MAX_STEPS * (10 if precision else 1)):
         gradient, information = -penalty @ parameters, penalty.copy()
         for part in design.parts:
             chances = part.chances(parameters)

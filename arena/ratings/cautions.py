@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from arena.ratings.bradley_terry import Fit
 from arena.ratings.table import Votes
-from benchmarks.errors import first_few
+from arena_benchmarks.errors import first_few
 
 FEW_VOTES = 30
 

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from arena.ratings.style import FEATURES
 from arena.ratings.table import SCORES, Floats, Indexes, Labels, Votes, style_lead
-from arena.voting.formats import layout
-from arena.voting.vote_labels import LONGEST_NAME, is_model_name, side_named
-from benchmarks.files.row import normalise
+from arena.votes.files.formats import layout
+from arena.votes.files.labels import LONGEST_NAME, is_model_name, side_named
+from arena_benchmarks.files.row import normalise
 
 _NAMES = ("model_a", "model_b", "winner")
 _LABELS = {"voter": "voter", "question": "prompt", "category": "category", "language": "language"}

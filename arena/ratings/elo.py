@@ -4,10 +4,10 @@ import numpy as np
 
 from arena.ratings.bradley_terry import MEAN_RATING
 from arena.ratings.table import Floats, Indexes, Votes
-from benchmarks.errors import TooLarge
+from arena_benchmarks.errors import TooLarge
 
 K = 4.0
-MOST_VOTES = 20_000_000
+MAX_VOTES = 20_000_000
 _ROWS_AT_ONCE = 100_000
 
 
@@ -26,9 +26,9 @@ def online_elo(votes: Votes) -> Floats:
 
 def _order(votes: Votes) -> Indexes:
     """By time where all votes have one, else as given. Counts have no order, so they are shuffled."""
-    if votes.total > MOST_VOTES:
+    if votes.total > MAX_VOTES:
         raise TooLarge(
-            f"Online Elo takes at most {MOST_VOTES:,} votes. Use Bradley-Terry, which has no limit."
+            f"Online Elo takes at most {MAX_VOTES:,} votes. Use Bradley-Terry, which has no limit."
         )
     rows = np.arange(len(votes.a))
     if (votes.count > 1).any():

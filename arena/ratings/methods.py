@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from arena.ratings import assisted, cautions
-from arena.ratings.board import Board, Estimate, StyleEffect
+from arena.ratings.board import Board, Ratings, StyleEffect
 from arena.ratings.bradley_terry import POINTS, Design, Fit, fit, one_thread
 from arena.ratings.elo import online_elo
 from arena.ratings.query import BoardQuery
 from arena.ratings.selection import select
 from arena.ratings.style import FEATURES
 from arena.ratings.table import Floats, Votes
-from arena.ratings.uncertainty import FEWEST_CLUSTERS, Clusters, margins
+from arena.ratings.uncertainty import MIN_CLUSTERS, Clusters, margins
 from arena.wording import count
-from benchmarks.errors import InputError
-from benchmarks.stats.intervals import Z
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.stats.intervals import Z
 
 _SELDOM_REPEATED = 1.05  # the size of the average vote's cluster, below which clustering changes nothing
 
@@ -59,7 +59,7 @@ def _clusters(votes: Votes, query: BoardQuery) -> tuple[dict[str, Clusters], lis
             continue
         clusters = Clusters.from_labels(votes.labels[name])
         sizes = np.bincount(clusters.of, clusters.weights(votes))
-        if clusters.size < FEWEST_CLUSTERS:
+        if clusters.size < MIN_CLUSTERS:
             notes.append(
                 f"All votes come from {count(clusters.size, name)}, too few to tell how much {name}s differ. "
                 f"The intervals may not hold for other {name}s."
@@ -73,10 +73,10 @@ def _margins(design: Design, fitted: Fit, clusters: dict[str, Clusters], query: 
     return margins(design, fitted, list(clusters.values()), bootstrap=query.intervals == "bootstrap")
 
 
-def _estimate(fitted: Fit, widths: Floats) -> Estimate:
+def _estimate(fitted: Fit, widths: Floats) -> Ratings:
     models, ratings = len(fitted.models), fitted.ratings
     margin, covariance = POINTS * widths[:models], POINTS**2 * fitted.covariance[:models, :models]
-    return Estimate(ratings, ratings - margin, ratings + margin, covariance, fitted.groups)
+    return Ratings(ratings, ratings - margin, ratings + margin, covariance, fitted.groups)
 
 
 def _beside(board: Board) -> Board:

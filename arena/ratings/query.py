@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Literal, get_args
 
 from arena.ratings.style import FEATURES
-from benchmarks.errors import InputError, unknown
+from arena_benchmarks.errors import InputError, unknown
 
 Method = Literal["bt", "elo"]
 Cluster = Literal["auto", "none", "voter", "prompt"]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from arena.ratings.query import BoardQuery
 from arena.ratings.table import Labels, Votes
-from benchmarks.errors import InputError, unknown
+from arena_benchmarks.errors import InputError, unknown
 
 CATEGORY_SEPARATOR = "|"  # a battle may be in several categories
 

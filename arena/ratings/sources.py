@@ -9,11 +9,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from arena.ratings.table import Votes, collect
-from arena.voting.formats import VoteFile
-from arena.voting.vote_record import Record
-from benchmarks.errors import InputError
-from benchmarks.files.json_rows import object_rows
-from benchmarks.files.row import Source
+from arena.votes.files.formats import VoteFile
+from arena.votes.files.record import Record
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.files.json_rows import object_rows
+from arena_benchmarks.files.row import Source
 
 _ROWS_AT_ONCE = 2000
 _FIELDS = ("model_a", "model_b", "winner", "count", "time", "style_a", "style_b")

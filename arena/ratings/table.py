@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.ratings.style import FEATURES
-from benchmarks.errors import TooLarge
+from arena_benchmarks.errors import TooLarge
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.integer]
 
 SCORES = {"a": 1.0, "b": 0.0, "tie": 0.5, "both_bad": 0.5}
 LABELS = ("voter", "prompt", "category", "language", "excluded", "judge")
-MOST_MODELS = 2000
+MAX_MODELS = 2000
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ class Votes:
     identity: NDArray[np.int64] | None = None
 
     def __post_init__(self) -> None:
-        if len(self.models) > MOST_MODELS:
+        if len(self.models) > MAX_MODELS:
             raise TooLarge(
-                f"These votes name {len(self.models):,} models, and at most {MOST_MODELS:,} can be rated. "
+                f"These votes name {len(self.models):,} models, and at most {MAX_MODELS:,} can be rated. "
                 "Check that the model columns hold names, not answers."
             )
 

@@ -9,13 +9,13 @@ from scipy.special import stdtrit
 
 from arena.ratings.bradley_terry import Design, Fit, fit
 from arena.ratings.table import Floats, Indexes, Labels, Votes
-from benchmarks.stats.intervals import Z
+from arena_benchmarks.stats.intervals import Z
 
-FEWEST_CLUSTERS = 5
+MIN_CLUSTERS = 5
 BOOTSTRAP_ROUNDS = 200
-_FEWEST_DEGREES = 3
+_MIN_DEGREES = 3
 _DOMINANT_SHARE = 0.05  # of a model's votes: such a cluster is left out exactly, not to first order
-_MOST_DOMINANT = 500
+_MAX_DOMINANT = 500
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _quantiles(design: Design, clusters: Clusters, shares: sparse.csr_array) -> 
     """Student's t, with as many degrees of freedom as there are clusters in effect, less one."""
     overall = np.bincount(clusters.of, clusters.weights(design.votes)) / design.votes.count.sum()
     concentration = np.append(shares.power(2).sum(axis=0), [overall @ overall] * len(design.features))
-    return stdtrit(np.maximum(1 / concentration - 1, _FEWEST_DEGREES), 0.975)
+    return stdtrit(np.maximum(1 / concentration - 1, _MIN_DEGREES), 0.975)
 
 
 def _leave_one_out(design: Design, fitted: Fit, clusters: Clusters, shares: sparse.csr_array) -> Floats:
@@ -88,7 +88,7 @@ def _leave_one_out(design: Design, fitted: Fit, clusters: Clusters, shares: spar
     feature_pulls = sparse.csr_array(np.reshape(by_feature, (-1, clusters.size)).T)
 
     largest = shares.max(axis=1).toarray()
-    dominant = np.argsort(-largest, kind="stable")[:_MOST_DOMINANT]
+    dominant = np.argsort(-largest, kind="stable")[:_MAX_DOMINANT]
     dominant = dominant[largest[dominant] > _DOMINANT_SHARE]
     small = np.ones(clusters.size, bool)
     small[dominant] = False

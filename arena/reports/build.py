@@ -4,16 +4,16 @@ import threading
 from collections.abc import Callable
 
 from arena.errors import NotFound, RateLimited
-from arena.reports.agreement import agreement_report
-from arena.reports.correlation import correlation_report
-from arena.reports.cost import cost_report
-from arena.reports.document import Report
-from arena.reports.judge import judge_report
+from arena.findings.document import Report
+from arena.reports.agreement.report import agreement_report
+from arena.reports.audit.report import judge_report
+from arena.reports.correlation.report import correlation_report
+from arena.reports.cost.report import cost_report
 from arena.reports.panorama import panorama_report
 from arena.reports.query import ReportQuery
+from arena.reports.soundness import soundness_report
 from arena.service import Service
-from arena.soundness.labels import soundness_report
-from benchmarks.errors import unknown
+from arena_benchmarks.errors import unknown
 
 REPORTS: dict[str, Callable[[Service, ReportQuery], Report]] = {
     "agreement": agreement_report,

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from arena.errors import InputError
-from arena.reports.document import Cell, run_link
-from arena.reports.phrases import figure
+from arena.findings.document import Cell, run_link
+from arena.findings.phrases import figure
 from arena.store.runs import Run
-from benchmarks.records import Interval
-from benchmarks.stats.intervals import Z
+from arena_benchmarks.records import Interval
+from arena_benchmarks.stats.intervals import Z
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from arena.reports.document import Chart, Point
+from arena.findings.document import Chart, Point
 
 
 def frontier_chart(title: str, points: Sequence[Point], cost: str, quality: str) -> Chart:

@@ -8,11 +8,11 @@ from arena.ratings.board import Board
 from arena.reports.columns import Column, Score
 from arena.runs.queries import benchmark_of, load_results, scores_by_question
 from arena.service import Service
-from benchmarks.base import Benchmark
-from benchmarks.errors import first_few
-from benchmarks.records import Interval
-from benchmarks.stats.intervals import Z
-from benchmarks.stats.paired import ALPHA, compare_scores
+from arena_benchmarks.base import Benchmark
+from arena_benchmarks.errors import first_few
+from arena_benchmarks.records import Interval
+from arena_benchmarks.stats.intervals import Z
+from arena_benchmarks.stats.paired import ALPHA, compare_scores
 
 NEAR_CEILING = 0.9  # of the scale
 

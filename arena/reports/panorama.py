@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from arena.calls.ledger import total_cost
+from arena.findings.document import Cell, Chart, Example, Point, Report, Table, run_link
+from arena.findings.phrases import in_percent, percent_of
 from arena.reports.columns import Column, Score
-from arena.reports.document import Cell, Chart, Example, Point, Report, Table, run_link
 from arena.reports.gaps import Contest, arena_gaps, contest, saturation
-from arena.reports.phrases import in_percent, percent_of
 from arena.reports.query import ReportQuery
 from arena.reports.sources import aliases_of, arena_column, run_columns
 from arena.service import Service
 from arena.wording import count, dollars
-from benchmarks.records import Interval
-from benchmarks.stats.win_rates import mean_win_rates, win_rates
+from arena_benchmarks.records import Interval
+from arena_benchmarks.stats.win_rates import mean_win_rates, win_rates
 
 TITLE = "Panorama"
-MOST_EXAMPLES = 3  # for each benchmark
+MAX_EXAMPLES = 3  # for each benchmark
 HOW_TO_READ = (
     "A model's win rate in a column is the share of its rivals there that it outscores; bluer is higher. "
     "Brackets hold 95% intervals. A dash is a missing run, which counts for nothing, not for zero. "
@@ -169,7 +169,7 @@ def _examples(column: Column, found: Contest) -> list[Example]:
             f"{column.name}, item {item}: among the hardest, mean score {fmean(by_item[item].values()):.3g}",
             links={model: run_link(runs[model], item) for model in by_item[item]},
         )
-        for item in hardest[:MOST_EXAMPLES]
+        for item in hardest[:MAX_EXAMPLES]
     ]
 
 

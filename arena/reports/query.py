@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from benchmarks.errors import InputError
+from arena_benchmarks.errors import InputError
 
 USUAL_AUDIT_PAIRS = 50
 

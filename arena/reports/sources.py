@@ -13,9 +13,9 @@ from arena.runs.views import run_view
 from arena.service import Service
 from arena.store.runs import Run
 from arena.store.votes import LIVE_POOL
-from arena.voting.boards import TRY_THE_DEMO, BoardQuery, board
-from arena.voting.counts import pools
-from benchmarks.errors import first_few, unknown
+from arena.votes.boards import TRY_THE_DEMO, BoardQuery, board
+from arena.votes.counts import pools
+from arena_benchmarks.errors import first_few, unknown
 
 
 def aliases_of(service: Service, query: ReportQuery) -> dict[str, str]:

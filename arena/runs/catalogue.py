@@ -2,7 +2,7 @@
 
 from typing_extensions import TypedDict
 
-from benchmarks import catalogue
+from arena_benchmarks import catalogue
 
 
 class BenchmarkView(TypedDict):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from arena.errors import StoreUnavailable
 from arena.runs import queries, roster, summary
-from arena.runs.plan import Plan
+from arena.runs.planning.plan import Plan
 from arena.runs.start import start_runs
 from arena.runs.views import RunView, run_view
 from arena.service import Service

@@ -10,9 +10,9 @@ from arena.calls.ledger import LedgerModel, total_cost
 from arena.runs import rows
 from arena.runs.summary import PANEL_MEMBER
 from arena.store.runs import Run
-from benchmarks.base import Benchmark
-from benchmarks.records import Attempt, Grade, Item, Outcome, Result
-from judges.chat import CallFailed, ContextOverflow, Reply
+from arena_benchmarks.base import Benchmark
+from arena_benchmarks.records import Attempt, Grade, Item, Outcome, Result
+from arena_judges.chat import CallFailed, ContextOverflow, Reply
 
 MISSING = "The imported file has no row for it."
 MakeModel = Callable[..., LedgerModel]  # as Ledger.model

@@ -11,7 +11,7 @@ from sqlmodel import col
 from arena.service import Service
 from arena.store.encoding import as_json, digest
 from arena.store.runs import QuestionSet, StoredItem
-from benchmarks.records import Item
+from arena_benchmarks.records import Item
 
 ROWS_PER_INSERT = 1000
 
@@ -47,7 +47,7 @@ def load(service: Service, set_id: str, positions: Iterable[int] | None = None) 
 
 def upload(service: Service, path: Path, name: str) -> QuestionSet:
     """Keep a question file under an id that REST requests and the pages can name."""
-    from benchmarks.files.questions import read_questions
+    from arena_benchmarks.files.questions import read_questions
 
     items = read_questions(path, name)
     set_id = checksum(items)

@@ -12,8 +12,8 @@ from arena.runs.queries import IN_ORDER, benchmark_of, load_recording
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.runs import Run, RunResult
-from benchmarks.errors import unknown
-from benchmarks.records import Item, Outcome
+from arena_benchmarks.errors import unknown
+from arena_benchmarks.records import Item, Outcome
 
 Export = Literal["answers", "judgments", "items"]
 BADLY_FORMATTED = "badly-formatted"

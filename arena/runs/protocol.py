@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from arena.models.settings import ModelSettings
+from arena.settings.models import ModelSettings
 from arena.store.runs import Run
-from benchmarks.base import Benchmark
+from arena_benchmarks.base import Benchmark
 
 LABELS = {
     "version": "benchmark version",

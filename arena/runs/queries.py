@@ -12,9 +12,9 @@ from arena.errors import NotFound
 from arena.runs import item_sets, rows, sources
 from arena.service import Service
 from arena.store.runs import ACTIVE, Run, RunResult
-from benchmarks.base import Benchmark
-from benchmarks.records import Item, Options, Recording, Result
-from judges.chat import Reply
+from arena_benchmarks.base import Benchmark
+from arena_benchmarks.records import Item, Options, Recording, Result
+from arena_judges.chat import Reply
 
 IN_ORDER = (col(RunResult.position), col(RunResult.sample), col(RunResult.part))
 NEWEST_FIRST = (col(Run.created_at).desc(), col(Run.id))

@@ -7,9 +7,9 @@ from sys import intern
 from typing import Any
 
 from arena.store.encoding import reply_from_json, reply_json
-from benchmarks.records import Grade, Outcome, Result
-from judges.chat import Reply
-from judges.rules.verdict import Verdict
+from arena_benchmarks.records import Grade, Outcome, Result
+from arena_judges.chat import Reply
+from arena_judges.rules.verdict import Verdict
 
 NOTHING: Mapping[str, Any] = {}
 

@@ -15,7 +15,7 @@ from arena.errors import InputError, ModelError, StoreUnavailable
 from arena.runs import item_sets, queries, summary
 from arena.runs.grading import Grader, Task
 from arena.service import Service
-from arena.store.batching import Batcher, patiently
+from arena.store.batching import Batcher, retry_outages
 from arena.store.encoding import reply_from_json
 from arena.store.runs import Run, RunAnswer, RunResult, Shard
 
@@ -24,7 +24,7 @@ T = TypeVar("T")
 ITEMS_WITHOUT_CALLS = 256
 LINGER_SECONDS = 0.03
 # Past this the server is down, not flaky, and trying every remaining item would take hours.
-MOST_FAILURES_IN_A_ROW = 200
+MAX_FAILURES_IN_A_ROW = 200
 
 
 class GaveUp(Exception):
@@ -73,7 +73,7 @@ class RunWork:
             )
 
     async def _in_thread(self, work: Callable[..., T], *arguments: Any, **named: Any) -> T:
-        return await patiently(
+        return await retry_outages(
             partial(work, *arguments, **named), self.service.settings.runs.database_patience
         )
 
@@ -167,7 +167,7 @@ class RunWork:
             or (self._finished and not self._cost)
         ):
             return self._most_active
-        left = self.service.ledger.purse(self.run.budget_id).left_usd
+        left = self.service.ledger.guard(self.run.budget_id).left_usd
         return max(
             1, min(self._most_active, int(left / 2 * self._finished / self._cost) if self._finished else 0)
         )
@@ -186,8 +186,8 @@ class RunWork:
         self._cost += sum((row["model_usd"] or 0) + (row["judge_usd"] or 0) for row in graded)
         failure = next((row["detail"]["error"] for row in graded if row["outcome"] == "failed"), None)
         self._failures_in_a_row = self._failures_in_a_row + 1 if failure and self.run.identities else 0
-        if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
-            raise GaveUp(f"{MOST_FAILURES_IN_A_ROW} items in a row failed, the last with: {failure}")
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            raise GaveUp(f"{MAX_FAILURES_IN_A_ROW} items in a row failed, the last with: {failure}")
 
     def _close(self, shard: Shard) -> None:
         with self.service.store.transaction() as connection:

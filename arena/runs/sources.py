@@ -7,11 +7,11 @@ from pathlib import Path
 from arena.errors import Forbidden, InputError
 from arena.runs import item_sets
 from arena.service import Service
-from benchmarks import catalogue
-from benchmarks.base import Benchmark
-from benchmarks.errors import first_few, unknown
-from benchmarks.own_questions import OwnQuestions
-from benchmarks.records import Item, Options
+from arena_benchmarks import catalogue
+from arena_benchmarks.base import Benchmark
+from arena_benchmarks.errors import first_few, unknown
+from arena_benchmarks.own_questions import OwnQuestions
+from arena_benchmarks.records import Item, Options
 
 OPEN_QUESTIONS = "open-questions"
 FAITHFULNESS = "faithfulness"
@@ -28,7 +28,7 @@ def build(kind: str, options: Options) -> Benchmark:
     if kind == OwnQuestions.name:
         return OwnQuestions(options)
     if kind == OPEN_QUESTIONS:
-        from benchmarks.open_questions import OpenQuestions
+        from arena_benchmarks.open_questions import OpenQuestions
 
         return OpenQuestions(options)
     # For a question file, the rule `faithfulness` picks the benchmark and has no further meaning.
@@ -47,7 +47,7 @@ def find(service: Service, name: str, options: Options, local: bool) -> Source:
                 )
         return Source(name, name)
     if local and Path(name).is_file():
-        from benchmarks.files.questions import read_questions
+        from arena_benchmarks.files.questions import read_questions
 
         return of_questions(Path(name).name, read_questions(Path(name)), options)
     uploads = item_sets.uploaded(service)

@@ -10,7 +10,7 @@ from sqlmodel import Session, col
 from arena.calls.budget import require_prices
 from arena.errors import Conflict
 from arena.runs import item_sets, roster, summary
-from arena.runs.plan import Plan
+from arena.runs.planning.plan import Plan
 from arena.runs.queries import NEWEST_FIRST, get_run
 from arena.service import Service
 from arena.store.calls import Budget, Call

@@ -14,13 +14,13 @@ from arena.errors import InputError
 from arena.runs import queries, roster, rows
 from arena.service import Service
 from arena.store.runs import ACTIVE, Run, Shard
-from benchmarks import scoring
-from benchmarks.base import Benchmark
-from benchmarks.records import Estimate, Outcome, Result, Summary
+from arena_benchmarks import scoring
+from arena_benchmarks.base import Benchmark
+from arena_benchmarks.records import Estimate, Outcome, Result, Summary
 
 log = logging.getLogger("arena.runs")
 PANEL_MEMBER = "judge:"  # the prefix of each member's own score among a grade's metrics
-MOST_WARNINGS = 12
+MAX_WARNINGS = 12
 # Leaving these out changes how a reply is made sure of or repeated, not what is measured.
 HARMLESS_TO_DROP = ("seed", "choices", "json_schema")
 
@@ -92,7 +92,7 @@ def summarise(benchmark: Benchmark, results: list[Result]) -> Summary:
         )
     counted = Counter(warning for result in results for warning in result.grade.warnings)
     summary.warnings += [
-        f"{text} ({wording.count(n, 'item')})" for text, n in counted.most_common(MOST_WARNINGS)
+        f"{text} ({wording.count(n, 'item')})" for text, n in counted.most_common(MAX_WARNINGS)
     ]
     return summary
 

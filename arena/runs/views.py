@@ -11,7 +11,7 @@ from arena.runs import protocol, roster
 from arena.service import Service
 from arena.store.calls import Budget, Call
 from arena.store.runs import ACTIVE, Run, RunResult
-from benchmarks.records import Outcome
+from arena_benchmarks.records import Outcome
 
 SCORED = (Outcome.SCORED, Outcome.TRUNCATED, Outcome.EMPTY, Outcome.REFUSED, Outcome.UNPARSED)
 _SUMMED = ("model_usd", "judge_usd", "input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")

@@ -18,7 +18,7 @@ RETRY_SECONDS = 1.0
 _quiet_until = 0.0
 
 
-async def patiently(
+async def retry_outages(
     work: Callable[[], Out], patience: float, thread: ThreadPoolExecutor | None = None
 ) -> Out:
     """Run on a thread. While the database is away this keeps trying, so `work` must be safe to repeat."""
@@ -37,7 +37,7 @@ async def patiently(
 
 
 class Batcher(Generic[In, Out]):
-    """`await batcher(value)` returns once `work` has patiently handled it, with whatever else was waiting."""
+    """`await batcher(value)` returns once `work` has handled it, with whatever else was waiting."""
 
     def __init__(
         self, work: Callable[[list[In]], Sequence[Out]], patience: float, linger: float = 0.0
@@ -62,7 +62,7 @@ class Batcher(Generic[In, Out]):
                 await asyncio.sleep(self._linger)
             batch, self._waiting = self._waiting[:LARGEST_BATCH], self._waiting[LARGEST_BATCH:]
             try:
-                outputs = await patiently(
+                outputs = await retry_outages(
                     partial(self._work, [value for value, _ in batch]), self._patience, self._thread
                 )
             except Exception as error:

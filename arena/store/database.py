@@ -15,7 +15,7 @@ from sqlmodel import Session, SQLModel
 
 from arena.errors import InputError, StoreUnavailable
 from arena.store import schema
-from benchmarks.data import home
+from arena_benchmarks.data import home
 
 BUSY_SECONDS = 60
 STALL_SECONDS = 15

@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from judges.chat import Reply, Request, Usage
+from arena_judges.chat import Reply, Request, Usage
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, default=dict)
 

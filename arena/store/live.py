@@ -23,7 +23,7 @@ class IssuedBattle(SQLModel, table=True):
     chance: float | None = None  # with which this pair was drawn
     state: str  # answering, ready, stopped, failed or voted
     attempt: int = 0  # counts the turns asked, so that a superseded one cannot finish
-    turns: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)  # see arena.voting.turns.Turn
+    turns: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)  # see arena.battles.turns.Turn
     leaked: bool = False  # it outlives the answer that gave a name away
     winner: str | None = None
     # Of stored answers: {"question", "item", "run_a", "run_b", "category"}.

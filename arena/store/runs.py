@@ -15,7 +15,7 @@ class StoredItem(SQLModel, table=True):
 
     set_id: str = Field(primary_key=True)
     position: int = Field(primary_key=True)
-    body: dict[str, Any] = Field(sa_type=JSON)  # the fields of benchmarks.records.Item
+    body: dict[str, Any] = Field(sa_type=JSON)  # the fields of arena_benchmarks.records.Item
 
 
 class QuestionSet(SQLModel, table=True):
@@ -42,7 +42,7 @@ class Run(SQLModel, table=True):
     kind: str  # the catalogue name, or which kind of question file
     model: str = Field(sa_type=AnyText)
     source: str  # asked, answers (imported), judgments (imported) or rescored
-    options: dict[str, Any] = Field(sa_type=JSON)  # the fields of benchmarks.records.Options
+    options: dict[str, Any] = Field(sa_type=JSON)  # the fields of arena_benchmarks.records.Options
     protocol: dict[str, Any] = Field(sa_type=JSON)  # all that must be equal for two scores to be comparable
     identities: dict[str, str] = Field(sa_type=JSON)  # of the models that it calls, by name
     set_id: str
@@ -74,7 +74,7 @@ class RunAnswer(SQLModel, table=True):
     run_id: str = Field(primary_key=True, foreign_key="runs.id")
     position: int = Field(primary_key=True)
     sample: int = Field(primary_key=True)
-    replies: list[dict[str, Any]] = Field(sa_type=JSON)  # per part, the fields of judges.chat.Reply
+    replies: list[dict[str, Any]] = Field(sa_type=JSON)  # per part, the fields of arena_judges.chat.Reply
 
 
 class RunResult(SQLModel, table=True):

@@ -8,14 +8,14 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from benchmarks.base import Benchmark
-from benchmarks.data import DataCache, DataFile
-from benchmarks.errors import InputError
-from benchmarks.records import Item, Options
-from benchmarks.scoring import majority
-from benchmarks.starter import Starter
-from judges.chat import split_thinking
-from judges.rules.verdict import Verdict
+from arena_benchmarks.base import Benchmark
+from arena_benchmarks.data import DataCache, DataFile
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.records import Item, Options
+from arena_benchmarks.scoring import majority
+from arena_benchmarks.starter import Starter
+from arena_judges.rules.verdict import Verdict
+from arena_judges.thinking import split_thinking
 
 
 def test_a_limit_samples_across_subjects_and_a_larger_one_keeps_it():

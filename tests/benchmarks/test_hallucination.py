@@ -3,7 +3,7 @@ import json
 import pytest
 
 import arena
-from benchmarks.faithfulness import FROM_FILE, Faithfulness
+from arena_benchmarks.faithfulness import FROM_FILE, Faithfulness
 from tests.support.fake_server import prompt_of
 from tests.support.grading import own_data_dir, write_csv
 

@@ -4,11 +4,11 @@ from collections import Counter
 import pytest
 
 import arena
-from benchmarks.common.haystack import ROOM
-from benchmarks.errors import InputError
-from benchmarks.needle import Needle
-from benchmarks.records import Options
-from benchmarks.ruler import TASKS, Ruler
+from arena_benchmarks.common.haystack import ROOM
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.needle import Needle
+from arena_benchmarks.records import Options
+from arena_benchmarks.ruler import TASKS, Ruler
 from tests.support.fake_server import Answer, prompt_of
 
 

@@ -7,12 +7,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import arena
-from benchmarks.c_eval import CEval
-from benchmarks.errors import InputError
-from benchmarks.gpqa import GPQA
-from benchmarks.mmlu import MMLU
-from benchmarks.mmlu_pro import MMLUPro
-from benchmarks.records import Options
+from arena_benchmarks.c_eval import CEval
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.gpqa import GPQA
+from arena_benchmarks.mmlu import MMLU
+from arena_benchmarks.mmlu_pro import MMLUPro
+from arena_benchmarks.records import Options
 from tests.support.fake_server import Answer, prompt_of
 from tests.support.grading import grade_recording, own_data_dir, write_csv
 

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from benchmarks.own_questions import OwnQuestions
-from benchmarks.records import Attempt, Item, Options
-from judges.chat import Reply
+from arena_benchmarks.own_questions import OwnQuestions
+from arena_benchmarks.records import Attempt, Item, Options
+from arena_judges.chat import Reply
 
 ITEM = Item("1", "Capital of France?", "B", ("Rome", "Paris", "Oslo"))
 LISTED = "A. Rome\nB. Paris\nC. Oslo\n\n"

@@ -5,11 +5,11 @@ import json
 import pytest
 
 import arena
-from benchmarks import catalogue
-from benchmarks.files.write import write_rows
-from benchmarks.hhh import HHH
-from benchmarks.records import Recording
-from judges.chat import Reply
+from arena_benchmarks import catalogue
+from arena_benchmarks.files.write import write_rows
+from arena_benchmarks.hhh import HHH
+from arena_benchmarks.records import Recording
+from arena_judges.chat import Reply
 from tests.support.fake_server import Answer, prompt_of
 from tests.support.grading import own_data_dir, write_csv
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from benchmarks.common.tasked import mean_of_tasks
-from benchmarks.records import Grade, Result
+from arena_benchmarks.common.tasked import mean_of_tasks
+from arena_benchmarks.records import Grade, Result
 
 
 @pytest.mark.parametrize("size", [1, 2, 12])

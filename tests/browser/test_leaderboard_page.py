@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from arena.voting.importing import Target, import_votes
+from arena.votes.importing import Target, import_votes
 from tests.support.votes import cast, simulate, write_jsonl
 
 MARKED_UP = "<a href='/x'>$1%{y}$</a>"

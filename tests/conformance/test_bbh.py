@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 import arena
-from benchmarks.bbh import BBH
-from benchmarks.errors import InputError
-from benchmarks.records import Attempt, Item, Options, Result
-from judges.chat import Reply
+from arena_benchmarks.bbh import BBH
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.records import Attempt, Item, Options, Result
+from arena_judges.chat import Reply
 from tests.support.fake_server import prompt_of
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchmarks.ifeval import IFEval
+from arena_benchmarks.ifeval import IFEval
 from tests.support.command import arena_json
 from tests.support.grading import grade_recording
 

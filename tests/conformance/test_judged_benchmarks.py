@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.alpaca_eval import AlpacaEval
-from benchmarks.common.wildbench_scoring import Game, summarise_rewards
-from benchmarks.formats.wildbench import BASELINES
-from benchmarks.mt_bench import MTBench
-from benchmarks.records import Attempt, Options, Result
-from benchmarks.wildbench import WildBench
-from judges.llm.alpaca_eval import is_swapped, second_slot_share
+from arena_benchmarks.alpaca_eval import AlpacaEval
+from arena_benchmarks.common.wildbench_scoring import Game, summarise_rewards
+from arena_benchmarks.formats.wildbench import BASELINES
+from arena_benchmarks.mt_bench import MTBench
+from arena_benchmarks.records import Attempt, Options, Result
+from arena_benchmarks.wildbench import WildBench
+from arena_judges.llm.alpaca_eval import is_swapped, second_slot_share
 from tests.support.fake_server import Answer, prompt_of
 from tests.support.judged import by_model, command, one_run, sent_to, write
 

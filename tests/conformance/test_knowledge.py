@@ -3,10 +3,10 @@ from collections import Counter
 
 import pytest
 
-from benchmarks import catalogue
-from benchmarks.mmlu_pro import MMLUPro
-from benchmarks.records import Options
-from judges.rules import choice
+from arena_benchmarks import catalogue
+from arena_benchmarks.mmlu_pro import MMLUPro
+from arena_benchmarks.records import Options
+from arena_judges.rules import choice
 from tests.support.grading import grade_recording
 
 

@@ -6,10 +6,10 @@ import zipfile
 import pytest
 
 import arena
-from benchmarks.errors import InputError
-from benchmarks.longbench import LongBench
-from benchmarks.records import Attempt, Grade, Item, Options, Result
-from judges.chat import Reply
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.longbench import LongBench
+from arena_benchmarks.records import Attempt, Grade, Item, Options, Result
+from arena_judges.chat import Reply
 from tests.support.fake_server import prompt_of
 
 

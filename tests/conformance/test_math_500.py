@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from benchmarks.math_500 import Math500
-from benchmarks.records import Options
-from judges.rules import math
+from arena_benchmarks.math_500 import Math500
+from arena_benchmarks.records import Options
+from arena_judges.rules import math
 from tests.support.command import arena_json
 
 

@@ -1,5 +1,5 @@
-from benchmarks.files.answers import read_answers
-from benchmarks.files.questions import read_questions
+from arena_benchmarks.files.answers import read_answers
+from arena_benchmarks.files.questions import read_questions
 
 
 def test_ifeval_joins_by_prompt_with_one_leftover(shared_data):

@@ -5,9 +5,9 @@ import csv
 import pytest
 
 from arena.ratings import rate
-from arena.voting.boards import BoardQuery, leaderboard
-from arena.voting.counts import Pool, pools
-from arena.voting.importing import Target, import_votes
+from arena.votes.boards import BoardQuery, leaderboard
+from arena.votes.counts import Pool, pools
+from arena.votes.importing import Target, import_votes
 from tests.support.command import arena_json
 
 

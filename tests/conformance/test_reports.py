@@ -5,7 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from ui.cli.main import build
+from arena_ui.cli.main import build
 
 
 def arena(*arguments):

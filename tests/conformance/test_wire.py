@@ -7,7 +7,7 @@ import urllib.request
 
 import pytest
 
-from judges.chat import ContextOverflow, ModelUnusable, Usage
+from arena_judges.chat import ContextOverflow, ModelUnusable, Usage
 from tests.support.asking import ask, stream
 from tests.support.fake_server import Answer, Fault, in_turn
 

@@ -14,7 +14,7 @@ def rows(path):
 
 
 def ours(response, answer):
-    from judges.rules.math import check
+    from arena_judges.rules.math import check
 
     return check(response, answer).correct
 

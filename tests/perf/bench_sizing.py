@@ -53,7 +53,7 @@ def main():
             memory = server.memory_info().rss
         finally:
             site.stop()
-        measure([sys.executable, "-m", "ui.cli.main", "backup", home / "backup.db"])
+        measure([sys.executable, "-m", "arena_ui.cli.main", "backup", home / "backup.db"])
         backup = (home / "backup.db").stat().st_size
     characters = sum(len(row["response"]) for row in rows) / len(rows)
     print(

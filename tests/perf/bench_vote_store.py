@@ -45,7 +45,7 @@ def board_seconds(home):
     """CPU for the default board, clustered by voter: at first, then after each new vote. Not the refit's."""
     os.environ["ARENA_HOME"] = str(home)
     from arena.service import Service
-    from arena.voting.boards import BoardQuery, leaderboard
+    from arena.votes.boards import BoardQuery, leaderboard
     from tests.support.votes import cast
 
     with Service() as service:

@@ -159,7 +159,7 @@ def real_voters():
 
     from arena.service import Service
     from arena.store.votes import Vote
-    from arena.voting.cleaning import ANOMALOUS
+    from arena.votes.cleaning import ANOMALOUS
     from tests.support.command import arena
 
     for file in ("mt-bench/human.jsonl", "llmfao/crowd-comparisons.csv") if DATA.is_dir() else ():

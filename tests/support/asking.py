@@ -2,7 +2,7 @@
 
 import asyncio
 
-from judges.chat import Request, Sampling, chat
+from arena_judges.chat import Request, Sampling, chat
 
 
 def request(text="Say hello.", **sampling):

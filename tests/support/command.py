@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-ARENA = [sys.executable, "-m", "ui.cli.main"]
+ARENA = [sys.executable, "-m", "arena_ui.cli.main"]
 
 
 def arena(*arguments, status=0, timeout=240):

@@ -9,10 +9,10 @@ from pathlib import Path
 from sqlalchemy import insert
 
 from arena.runs.follow import run_to_end
-from arena.runs.plan import plan_runs
-from arena.runs.request import RunRequest
+from arena.runs.planning.plan import plan_runs
+from arena.runs.planning.request import RunRequest
 from arena.store.votes import Battle, Vote
-from arena.voting.votes import Change, change_counts
+from arena.votes.writing import Change, change_counts
 from tests.support.fake_server import prompt_of
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import csv
 
-from benchmarks.records import Attempt, Result
+from arena_benchmarks.records import Attempt, Result
 
 
 def write_csv(path, *rows):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow
 import pyarrow.parquet
 
-from ui.cli.main import build
+from arena_ui.cli.main import build
 
 
 def command(*arguments, status=0):

@@ -59,7 +59,7 @@ def configure(home, fake):
 def model_cache():
     """The user's own cache of converted models, filled once for every test and every later test run."""
     from arena.models.hosting.weights import WeightsError, cache_folder, gguf_file
-    from arena.models.settings import BUILT_IN
+    from arena.settings.models import BUILT_IN
 
     try:
         for settings in BUILT_IN.values():
@@ -72,7 +72,7 @@ def model_cache():
 @pytest.fixture
 def local_models(home, model_cache, monkeypatch):
     """The names of the real SmolLM2 pair, which a Service with no arena.toml has."""
-    from arena.models.settings import BUILT_IN
+    from arena.settings.models import BUILT_IN
 
     monkeypatch.setenv("ARENA_MODEL_CACHE", str(model_cache))
     return list(BUILT_IN)

@@ -23,7 +23,7 @@ def open_api(home, monkeypatch):
     from fastapi.testclient import TestClient
 
     from arena.service import Service
-    from ui.server import create_app
+    from arena_ui.server import create_app
 
     monkeypatch.setenv("ARENA_API_KEY", ADMIN_KEY)
     with ExitStack() as opened:

@@ -81,7 +81,7 @@ def write_jsonl(name, rows):
 def cast(service, model_a, model_b, winner, pool="live", **vote):
     """Store one battle and one vote on it, and give the vote's id."""
     from arena.store.votes import Battle, Vote
-    from arena.voting.votes import add_battle, add_vote
+    from arena.votes.writing import add_battle, add_vote
 
     battle = Battle(id=uuid4().hex, pool=pool, model_a=model_a, model_b=model_b)
     stored = Vote(key=battle.id, battle_id=battle.id, pool=pool, winner=winner, **vote)

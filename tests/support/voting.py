@@ -6,10 +6,11 @@ import numpy as np
 from scipy.special import expit
 from sqlmodel import select
 
+from arena.battles import casting
+from arena.battles import live as battles
+from arena.battles.turns import Voter
 from arena.ratings.anomalous import anomalous_voters
 from arena.ratings.pair_choice import pair_chances, posterior
-from arena.voting import battles, casting
-from arena.voting.turns import Voter
 
 ANN, BOB = Voter("ann", "address-1"), Voter("bob", "address-2")
 POINTS = 400 / np.log(10)

@@ -6,7 +6,7 @@ import pytest
 from markupsafe import Markup
 
 from arena.errors import InputError
-from ui.web.common import friendly, notices, table_html
+from arena_ui.web.common import friendly, notices, table_html
 
 
 def plain():

@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from arena.errors import InputError
+from arena_ui.cli.main import build
 from tests.support.fake_server import Fault
-from ui.cli.main import build
 
 
 def arena(*arguments, status=0):
@@ -56,7 +56,7 @@ def test_doctor_reports_every_failure_at_once(home, monkeypatch):
 
 
 def test_doctor_notices_altered_data(configure, tmp_path, monkeypatch):
-    from benchmarks import catalogue
+    from arena_benchmarks import catalogue
 
     configure("a")
     file = tmp_path / catalogue.find("math-500").files[0].path

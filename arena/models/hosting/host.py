@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from arena.models.address import Address
-from arena.models.settings import ModelSettings
-from benchmarks.data import home
+from arena.settings.models import ModelSettings
+from arena_benchmarks.data import home
 
 STOP_SECONDS = 40
 LOG_LINES = 20

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from arena.models.address import Address
 from arena.models.hosting.host import Host
-from judges.chat import ModelUnusable
+from arena_judges.chat import ModelUnusable
 
 log = logging.getLogger("arena.models")
 LIVE_SLOTS = 1  # beyond those that runs may fill; each slot holds a whole context in memory

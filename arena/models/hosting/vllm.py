@@ -15,11 +15,11 @@ from arena.models.address import Address
 from arena.models.faults import Fault
 from arena.models.hosting.host import Host
 from arena.models.identity import identity
-from arena.models.settings import ModelSettings
 from arena.models.transport import LeanTransport
+from arena.settings.models import ModelSettings
 from arena.wording import count, duration
-from benchmarks.data import home
-from judges.chat import ModelUnusable
+from arena_benchmarks.data import home
+from arena_judges.chat import ModelUnusable
 
 log = logging.getLogger("arena.models")
 START_SECONDS = 3600  # the first start downloads the weights

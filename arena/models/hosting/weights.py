@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from arena.models.hosting.host import file_name
 from arena.models.identity import fingerprint
-from judges.chat import ModelUnusable
+from arena_judges.chat import ModelUnusable
 
 Report = Callable[..., None]
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/[\w.-]+)(/(?P<file>.+\.gguf))?")

@@ -5,7 +5,7 @@ from sqlmodel import select
 
 from arena.errors import InputError
 from arena.store.votes import Battle, Vote
-from arena.voting.votes import add_battle, add_vote
+from arena.votes.writing import add_battle, add_vote
 from tests.support.fake_server import Fault, prompt_of
 from tests.support.judged import command
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from judges.chat import Message, Request, Sampling, Unsupported, Usage
+from arena_judges.chat import Message, Request, Sampling, Unsupported, Usage
 from tests.support.asking import ask, request, stream
 from tests.support.fake_server import Answer, Fault, in_turn
 from tests.support.waiting import wait_until
@@ -217,7 +217,7 @@ def test_a_server_that_cannot_score_text_says_so(client, fake):
 def test_the_vllm_provider_imports_no_sdk_and_leaves_quietly(configure):
     configure("m")
     program = (
-        "import asyncio, sys; from arena.service import Service; from judges.chat import *\n"
+        "import asyncio, sys; from arena.service import Service; from arena_judges.chat import *\n"
         "asyncio.run(Service().models.get('m').ask(Request(chat('Hi'))))\n"
         "print({'openai', 'anthropic', 'genai_prices', 'httpx2', 'numpy'} & set(sys.modules))"
     )

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from arena.models.faults import Kind, http_fault, retry_after
 from arena.models.gate import Gate
-from judges.chat import CallFailed, ContextOverflow, ModelUnusable
+from arena_judges.chat import CallFailed, ContextOverflow, ModelUnusable
 from tests.support.asking import ask, ask_all, request, stream
 from tests.support.fake_server import Answer, Fault, in_turn, prompt_of
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from arena.errors import InputError
-from judges.chat import ModelUnusable
+from arena_judges.chat import ModelUnusable
 from tests.support.asking import ask
 
 

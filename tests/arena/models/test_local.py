@@ -13,7 +13,7 @@ import pytest
 
 from arena import background
 from arena.models.hosting import weights
-from judges.chat import ContextOverflow, ModelUnusable
+from arena_judges.chat import ContextOverflow, ModelUnusable
 from tests.support.asking import ask, request, stream
 from tests.support.waiting import is_alive, wait_until
 

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from arena.models import gpu_time
-from judges.chat import Usage
+from arena_judges.chat import Usage
 from tests.support.asking import ask, ask_all, request
 from tests.support.fake_server import Answer, in_turn
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from judges.chat import ModelUnusable
+from arena_judges.chat import ModelUnusable
 from tests.support import vllm_stand_in
 from tests.support.asking import ask, ask_all
 from tests.support.command import ARENA, arena

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
+from arena.battles import casting, stored
+from arena.battles.turns import Voter
 from arena.errors import InputError, NotFound
 from arena.reports.build import build_report
 from arena.reports.query import ReportQuery
-from arena.voting import casting, stored
-from arena.voting.turns import Voter
 from tests.support.evidence import run, store_battles, store_wins
 from tests.support.fake_server import prompt_of
 

@@ -1,14 +1,14 @@
 import pytest
 
 from arena.errors import InputError, NotFound
-from arena.reports.auditing import audit_judge
+from arena.judging.audit import audit_judge
+from arena.judging.probes import plant_number
+from arena.reports.audit.report import judge_report
 from arena.reports.build import build_report
-from arena.reports.judge import judge_report
-from arena.reports.probes import plant_number
+from arena.reports.cost.spending import spending
 from arena.reports.query import ReportQuery
-from arena.reports.spending import spending
 from arena.wording import dollars
-from benchmarks.own_questions import OwnQuestions
+from arena_benchmarks.own_questions import OwnQuestions
 from tests.support.evidence import do_sums, run, scripted_judge, write_sums
 from tests.support.fake_server import Fault, prompt_of
 

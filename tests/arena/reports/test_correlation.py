@@ -5,7 +5,7 @@ import pytest
 
 from arena.errors import InputError
 from arena.reports.columns import Column, Score
-from arena.reports.correlation import correlation_report
+from arena.reports.correlation.report import correlation_report
 from arena.reports.query import ReportQuery
 from tests.support.evidence import do_sums, run, store_wins, write_sums
 

@@ -6,10 +6,10 @@ from sqlmodel import select
 from arena.reports.build import build_report
 from arena.reports.query import ReportQuery
 from arena.runs.follow import run_to_end
-from arena.runs.recorded import plan_answers
+from arena.runs.planning.recorded import plan_answers
 from arena.service import Service
 from arena.store.calls import Call
-from benchmarks.records import Options
+from arena_benchmarks.records import Options
 from tests.support.evidence import do_sums, run, store_wins, write_sums
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from arena.errors import InputError
-from arena.reports.score_table import read_score_table
+from arena.reports.correlation.score_table import read_score_table
 
 
 def read(text):

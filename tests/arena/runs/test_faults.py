@@ -13,9 +13,9 @@ from sqlalchemy import func, select
 
 import arena
 from arena.runs import roster
-from arena.runs.plan import plan_runs
+from arena.runs.planning.plan import plan_runs
+from arena.runs.planning.request import RunRequest
 from arena.runs.queries import get_run
-from arena.runs.request import RunRequest
 from arena.runs.start import start_runs
 from arena.runs.views import run_view
 from arena.store.calls import Call
@@ -36,7 +36,7 @@ def spawn(home):
     with ExitStack() as running:
 
         def start(*arguments, setup=None):
-            code = f"{setup}\nfrom ui.cli.main import main; main()"
+            code = f"{setup}\nfrom arena_ui.cli.main import main; main()"
             command = [sys.executable, "-c", code] if setup else ARENA
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
             process = running.enter_context(subprocess.Popen([*command, *arguments], **pipes))

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 import arena
-from arena.runs.estimate import estimate
-from arena.runs.plan import plan_runs
-from arena.runs.request import RunRequest
+from arena.runs.planning.estimate import estimate
+from arena.runs.planning.plan import plan_runs
+from arena.runs.planning.request import RunRequest
 from arena.runs.start import start_runs
 from arena.runs.views import run_view
 from tests.support.fake_server import Answer, Fault, default_script, prompt_of

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.errors import InputError
-from benchmarks.files.answers import read_answers
-from benchmarks.files.questions import read_questions
-from benchmarks.records import Item
-from judges.chat import Usage
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.files.answers import read_answers
+from arena_benchmarks.files.questions import read_questions
+from arena_benchmarks.records import Item
+from arena_judges.chat import Usage
 
 ITEMS = [Item("007", "Name the first of the planets."), Item("q2", "Second?"), Item("q3", "Third?")]
 

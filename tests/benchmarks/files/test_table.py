@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.errors import InputError, TooLarge
-from benchmarks.files import json_rows, limits
-from benchmarks.files.table import read_rows
-from benchmarks.files.write import write_rows
+from arena_benchmarks.errors import InputError, TooLarge
+from arena_benchmarks.files import json_rows, limits
+from arena_benchmarks.files.table import read_rows
+from arena_benchmarks.files.write import write_rows
 
 COLUMNS = ["id", "question", "answer"]
 CELLS = [
@@ -220,7 +220,7 @@ def test_a_missing_file(tmp_path):
 
 
 def test_limits(read, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_ROWS", 2)
+    monkeypatch.setattr(limits, "MAX_ROWS", 2)
     with pytest.raises(TooLarge, match="more than 2 rows"):
         read(CSV)
     monkeypatch.setattr(limits, "most_unpacked_bytes", lambda packed: 20)

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks import data
+from arena_benchmarks import data
 
 
 @pytest.fixture

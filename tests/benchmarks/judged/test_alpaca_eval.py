@@ -6,7 +6,7 @@ import random
 import pytest
 
 from arena.errors import InputError
-from judges.llm.alpaca_eval import is_swapped
+from arena_judges.llm.alpaca_eval import is_swapped
 from tests.support.fake_server import Answer, in_turn, prompt_of
 from tests.support.judged import (
     INSTRUCTIONS,

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from arena.errors import InputError
-from benchmarks.formats.wildbench import BASELINES
+from arena_benchmarks.formats.wildbench import BASELINES
 from tests.support.fake_server import prompt_of
 from tests.support.judged import (
     by_model,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.stats.agreement import clustered_mean, kappa
+from arena_benchmarks.stats.agreement import clustered_mean, kappa
 
 
 def test_kappa_of_a_table_worked_out_on_paper():

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.stats.correlation import METHODS, correlate, separations
-from benchmarks.stats.win_rates import mean_win_rates, win_rates
+from arena_benchmarks.stats.correlation import METHODS, correlate, separations
+from arena_benchmarks.stats.win_rates import mean_win_rates, win_rates
 
 ORACLES = {"spearman": stats.spearmanr, "pearson": stats.pearsonr, "kendall": stats.kendalltau}
 

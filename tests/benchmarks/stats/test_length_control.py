@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from benchmarks.stats.length_control import Comparison, length_controlled
-from benchmarks.stats.logistic import fit_logistic, sigmoid
-from benchmarks.stats.macro import macro_mean
+from arena_benchmarks.stats.length_control import Preference, length_controlled
+from arena_benchmarks.stats.logistic import fit_logistic, sigmoid
+from arena_benchmarks.stats.macro import macro_mean
 
 
 def length_biased(generator, n, rate=0.4):
@@ -12,7 +12,7 @@ def length_biased(generator, n, rate=0.4):
     gaps = generator.normal(-300, 400, n)
     chances = sigmoid(np.log(rate / (1 - rate)) - 2 * np.tanh(gaps / 400))
     wins = generator.random(n) < chances
-    return [Comparison(str(at), float(wins[at]), gaps[at]) for at in range(n)]
+    return [Preference(str(at), float(wins[at]), gaps[at]) for at in range(n)]
 
 
 def test_the_fit_agrees_with_a_general_optimiser():
@@ -50,7 +50,7 @@ def test_more_samples_of_the_same_questions_do_not_narrow_the_interval():
 @pytest.mark.parametrize("win", [0.0, 0.5, 1.0])
 @pytest.mark.parametrize("gaps", [[0], [7], [5, 5, 5], [0, 0, 0], [-4, 1, 900], [10_000, 10_001]])
 def test_degenerate_data_gives_a_wide_finite_interval(win, gaps):
-    rate, (low, high) = length_controlled([Comparison(str(at), win, gap) for at, gap in enumerate(gaps)])
+    rate, (low, high) = length_controlled([Preference(str(at), win, gap) for at, gap in enumerate(gaps)])
     assert 0 <= low <= rate <= high <= 1
     assert high - low > 0.5
     assert rate == pytest.approx(win, abs=0.02)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.stats.intervals import mean_interval
-from benchmarks.stats.paired import compare_scores
+from arena_benchmarks.stats.intervals import mean_interval
+from arena_benchmarks.stats.paired import compare_scores
 
 PERCENT = (0, 100)
 

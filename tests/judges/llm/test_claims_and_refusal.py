@@ -1,7 +1,7 @@
 import pytest
 
-from judges.llm.claims import Claim, read_claims
-from judges.llm.refusal import read_score
+from arena_judges.llm.claims import Claim, read_claims
+from arena_judges.llm.refusal import read_score
 
 
 def test_claims_are_read_from_fenced_json():

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.llm.alpaca_eval import second_slot_share
-from judges.llm.json_reply import read_field, read_json
-from judges.llm.prompts import section
-from judges.llm.verdicts import read_grade, read_pick, read_reason
-from judges.llm.wildbench import CHOICES, read_choice
+from arena_judges.llm.alpaca_eval import second_slot_share
+from arena_judges.llm.json_reply import read_field, read_json
+from arena_judges.llm.prompts import section
+from arena_judges.llm.verdicts import read_grade, read_pick, read_reason
+from arena_judges.llm.wildbench import CHOICES, read_choice
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from string import ascii_uppercase
 
 import pytest
 
-from judges.rules.choice import check, extract, key
+from arena_judges.rules.choice import check, extract, key
 
 CITIES = ["Rome", "Paris", "Oslo", "New York"]
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from judges.rules import ifeval
-from judges.rules.ifeval import counting
+from arena_judges.rules import ifeval
+from arena_judges.rules.ifeval import counting
 
 ENGLISH = "The weather is lovely today and we are going for a long walk."
 # For each kind: its arguments, a response that follows it, and one that does not.

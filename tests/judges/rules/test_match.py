@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.rules.match import strict, tolerant
+from arena_judges.rules.match import strict, tolerant
 
 
 @pytest.mark.parametrize(
@@ -77,5 +77,6 @@ def test_the_cheaper_model_case(cases, model, expected):
 
 
 def test_the_chinese_tables_load_only_for_chinese():
-    code = "import sys; from judges.rules.match import fold; fold('é ２'); assert 'opencc' not in sys.modules"
+    code = "import sys; from arena_judges.rules.match import fold; fold('é ２')"
+    code += "; assert 'opencc' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judges.rules import math
-from judges.rules.math.estimate import clearly_differ
-from judges.rules.math.parser import parse
+from arena_judges.rules import math
+from arena_judges.rules.math.estimate import clearly_differ
+from arena_judges.rules.math.parser import parse
 
 LINES = (Path(__file__).parent / "math_pairs.txt").read_text().splitlines()
 PAIRS = [line for line in LINES if line and not line.startswith("#")]

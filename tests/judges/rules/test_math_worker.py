@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from judges.rules import math
-from judges.rules.math import worker
-from judges.rules.verdict import Verdict
+from arena_judges.rules import math
+from arena_judges.rules.math import worker
+from arena_judges.rules.verdict import Verdict
 
 ROOT = Path(__file__).parents[3]
 # Within every size guard, and far too slow to finish.
@@ -17,7 +17,9 @@ ENDLESS = "+".join(rf"\sqrt{{7^{{9000}}+{n}}}" for n in range(2, 60))
 
 def script(tmp_path, body):
     path = tmp_path / "script.py"
-    path.write_text(f"import sys\nsys.path.append({str(ROOT)!r})\nfrom judges.rules import math\n{body}")
+    path.write_text(
+        f"import sys\nsys.path.append({str(ROOT)!r})\nfrom arena_judges.rules import math\n{body}"
+    )
     return [sys.executable, path]
 
 
@@ -80,7 +82,7 @@ def test_a_worker_that_cannot_start_is_an_error_not_a_verdict(tmp_path, monkeypa
     (tmp_path / "sympy.py").write_text("raise ImportError")
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(RuntimeError, match="could not start SymPy"):
-        worker.Worker().compare(r"\ln 1", "0")
+        worker.SympyProcess().compare(r"\ln 1", "0")
 
 
 def test_code_in_an_answer_never_runs(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.rules import overlap
+from arena_judges.rules import overlap
 
 
 # The ROUGE-L values are those of rouge 1.0.1, with jieba 0.42.1 for Chinese.

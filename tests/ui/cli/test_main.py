@@ -5,7 +5,7 @@ from tests.support.command import arena
 
 
 def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "ui.cli.main", "--help"]
+    command = [sys.executable, "-X", "importtime", "-m", "arena_ui.cli.main", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported

@@ -6,8 +6,8 @@ from fastapi import Request
 
 from arena.access import keys
 from arena.errors import InputError
+from arena_ui.http.identity import identify
 from tests.support.site import ADMIN_KEY
-from ui.http.identity import identify
 
 PROXY = '[server]\ntrusted_proxies = ["10.0.0.0/24"]\nvoter_header = "X-Forwarded-User"'
 QUESTIONS = b"question,answer\nOne plus one?,2\n"

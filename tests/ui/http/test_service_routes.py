@@ -47,7 +47,9 @@ def test_a_bugs_text_reaches_the_log_and_not_the_caller(api, monkeypatch):
         raise RuntimeError("a private detail")
 
     logged = []
-    monkeypatch.setattr("ui.http.frame.log.error", lambda message, exc_info: logged.append(str(exc_info)))
+    monkeypatch.setattr(
+        "arena_ui.http.frame.log.error", lambda message, exc_info: logged.append(str(exc_info))
+    )
     api.app.add_api_route("/fail", fail)
     failed = api.get("/fail")
     assert (failed.status_code, "private" in failed.text, logged) == (500, False, ["a private detail"])

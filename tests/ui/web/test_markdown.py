@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ui.web.markdown import render
+from arena_ui.web.markdown import render
 
 HOSTILE = [
     "<script>alert(1)</script>",

@@ -1,0 +1,66 @@
+"""One model's answer to one turn: streamed, then stored whether it ended, failed or was stopped."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import aclosing
+
+from arena.battles.pacing import Arrival
+from arena.battles.turns import Answer, Turn, conversation
+from arena.service import Service
+from arena_judges.chat import Message, ModelError, Reply, Request, Sampling, Usage
+
+log = logging.getLogger("arena.voting")
+
+
+class Contestant:
+    def __init__(self, service: Service, name: str, turns: Sequence[Turn], side: str) -> None:
+        settings = service.settings.voting
+        self._service = service
+        self.client = service.models.get(name)
+        messages = [Message(**message) for message in conversation(turns, side)[:-1]]
+        self.request = Request(
+            messages, Sampling(temperature=settings.temperature, max_tokens=settings.max_tokens)
+        )
+        self.most_usd = self.client.most_cost(self.request) or 0.0
+        self.arrival = Arrival()
+        self.reply: Reply | None = None
+        self.error: ModelError | None = None
+        self._asked_at: float | None = None
+
+    async def write(self) -> None:
+        self._asked_at = time.monotonic()
+        try:
+            async with aclosing(self.client.stream(self.request)) as stream:
+                async for piece in stream:
+                    if isinstance(piece, Reply):
+                        self.reply = piece
+                    elif piece:
+                        self.arrival.add(piece, time.monotonic())
+        except ModelError as error:
+            log.warning("%s failed in a battle: %s", self.client.name, error)
+            self.error = error
+        except Exception:  # its text could name the model, so it must not reach the voter
+            log.exception("%s failed in a battle", self.client.name)
+            self.error = ModelError()
+        if self.reply:
+            self.arrival.text, self.arrival.ended = self.reply.text, time.monotonic()
+
+    def so_far(self, length: int) -> Answer:
+        return Answer(self.arrival.text[:length])
+
+    def whole(self) -> Answer:
+        assert self.reply is not None
+        return Answer(self.reply.text, self.reply.finish == "length", self.reply.cost_usd)
+
+    async def record(self) -> tuple[str | None, float]:
+        """Store the call. Gives its key and what it counts for in the daily limit."""
+        reply, usd = self.reply, self.reply.cost_usd if self.reply else None
+        if reply is None:
+            if self._asked_at is None or (self.error and not self.arrival.text):
+                return None, 0.0  # refused calls are not billed
+            # A broken stream reports no tokens, so the limit counts the most that it can have cost.
+            latency = time.monotonic() - self._asked_at
+            reply = Reply(self.arrival.text, "length", latency=latency, cost_usd=self.client.cost(Usage()))
+        key = await self._service.ledger.record(self.client.name, "battle", self.request, reply)
+        return key, self.most_usd if usd is None else usd

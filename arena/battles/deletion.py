@@ -1,0 +1,64 @@
+"""Deletes what one voter wrote and voted. What their calls cost stays in the books."""
+
+import uuid
+from collections.abc import Iterable
+
+from sqlalchemy import delete, update
+from sqlmodel import Session, col, select
+
+from arena.battles.turns import turns_of
+from arena.service import Service
+from arena.store.calls import Call
+from arena.store.live import Charge, IssuedBattle
+from arena.store.votes import Battle, Vote
+from arena.votes.writing import delete_votes
+
+
+def delete_voter(service: Service, voter: str) -> dict[str, int]:
+    """Gives the numbers of votes and battles deleted, and of calls blanked."""
+    theirs = select(IssuedBattle.id).where(IssuedBattle.voter == voter)
+    keys = _judge_calls_quoting(service, voter)
+    with service.store.write() as session:
+        if service.store.is_sqlite:  # else the freed pages keep the texts
+            session.connection().exec_driver_sql("PRAGMA secure_delete = ON")
+        battles = session.exec(theirs.with_for_update()).all()
+        # Judges' verdicts on these battles go too, and their calls quote the voter.
+        on_their_battles = session.exec(select(Vote).where(col(Vote.battle_id).in_(theirs))).all()
+        cast = session.exec(select(col(Vote.id)).where(Vote.voter == voter)).all()
+        charges = session.exec(select(Charge).where(Charge.voter == voter).with_for_update()).all()
+        keys += [key for charge in charges for key in charge.calls]
+        keys += [key for vote in on_their_battles for key in (vote.detail or {}).get("calls", ())]
+        calls = blank_calls(session, keys)
+        delete_votes(session, filter(None, [*cast, *(vote.id for vote in on_their_battles)]))
+        session.exec(delete(Battle).where(col(Battle.id).in_(theirs)))
+        session.exec(delete(IssuedBattle).where(col(IssuedBattle.voter) == voter))
+        for charge in charges:  # they stay, or deleting would reset the limits on the address and the day
+            charge.voter, charge.calls = None, []
+    return {"votes": len(cast), "battles": len(battles), "calls": calls}
+
+
+def _judge_calls_quoting(service: Service, voter: str) -> list[str]:
+    """A judge's call that led to no verdict is linked to nothing, so it is found by its text."""
+    with service.store.read() as session:
+        voted = session.exec(select(IssuedBattle).filter_by(voter=voter, mode="blind", state="voted")).all()
+        if not voted:
+            return []
+        openings = [turns_of(battle)[0] for battle in voted]
+        quotes = [[text.strip() for text in (turn.prompt, turn.a.text, turn.b.text)] for turn in openings]
+        later = select(Call.key, Call.request).filter_by(purpose="judge", run_id=None)
+        later = later.where(Call.created_at >= min(battle.created_at for battle in voted))
+        keys = []
+        for key, request in session.exec(later.execution_options(yield_per=500)):
+            asked = "\n".join(message["content"] for message in request.get("messages", ()))
+            if any(all(text in asked for text in quote) for quote in quotes):
+                keys.append(key)
+        return keys
+
+
+def blank_calls(session: Session, keys: Iterable[str]) -> int:
+    """Each call gets a new key, so that its empty reply is never found and reused."""
+    blank = update(Call).values(request={}, text="", reasoning="", top_logprobs=None)
+    return sum(
+        session.exec(blank.where(col(Call.key) == key).values(key=f"deleted~{uuid.uuid4().hex}")).rowcount
+        for key in keys
+    )

@@ -1,0 +1,148 @@
+"""Battles between two models' stored answers to one benchmark item. They cost no call."""
+
+import asyncio
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+from sqlmodel import Session, col, select
+
+from arena.battles import issued, limits
+from arena.battles.turns import Answer, Shown, Turn, Voter, show
+from arena.errors import InputError, NotFound
+from arena.runs import item_sets, queries, rows
+from arena.service import Service
+from arena.store.live import IssuedBattle
+from arena.store.runs import Run, RunResult
+from arena_benchmarks import catalogue
+from arena_benchmarks.records import Item
+from arena_judges.chat import Message, Reply, Request
+
+_random = random.SystemRandom()
+
+
+def issue(service: Service, voter: Voter) -> Shown:
+    """Two answers that this voter has not seen, and so cannot know by name. Call it off the event loop."""
+    seen = _already_seen(service, voter)
+    for runs in _pairs_of_runs(service, voter):
+        answered = [_answered(service, run) for run in runs]
+        common = sorted(answered[0].keys() & answered[1].keys())
+        for place in _random.sample(common, len(common)):
+            if any((f"{run.benchmark}:{place[0]}", run.model) in seen for run in runs):
+                continue
+            if battle := _battle(service, voter, runs, [found[place] for found in answered], place[1]):
+                with service.store.write() as session:
+                    limits.admit(service, session, voter, "stored")
+                    session.add(battle)
+                return show(battle)
+    raise NotFound(
+        "There are no stored answers left for you to compare. More appear when two models have run "
+        "a judged benchmark, such as starter-chat."
+    )
+
+
+def sources(session: Session) -> dict[str, tuple[str, str, str]]:
+    """For each voted battle of stored answers: its item's id, and the runs that gave sides a and b."""
+    voted = select(IssuedBattle.id, IssuedBattle.source).filter_by(mode="stored", state="voted")
+    return {id_: (at["item"], at["run_a"], at["run_b"]) for id_, at in session.exec(voted) if at}
+
+
+def _battle(
+    service: Service, voter: Voter, runs: Sequence[Run], positions: Sequence[int], part: int
+) -> IssuedBattle | None:
+    item, prompts, answers_a = _recall(service, runs[0], positions[0], part)
+    twin, _, answers_b = _recall(service, runs[1], positions[1], part)
+    # Two files of one name can give one id to different questions.
+    if item.question != twin.question or not len(prompts) == len(answers_a) == len(answers_b) == part + 1:
+        return None
+    battle, category = (
+        issued.new_battle(voter, "stored", [run.model for run in runs]),
+        item.tags.get("category"),
+    )
+    battle.source = {
+        "question": f"{runs[0].benchmark}:{item.id}",
+        "item": item.id,
+        "run_a": runs[0].id,
+        "run_b": runs[1].id,
+        "category": category if isinstance(category, str) else None,
+    }
+    issued.set_turns(service, battle, list(map(Turn, prompts, answers_a, answers_b)))
+    return battle
+
+
+def _already_seen(service: Service, voter: Voter) -> set[tuple[str, str]]:
+    """Pairs of a question and a model."""
+    theirs = select(IssuedBattle.source, IssuedBattle.model_a, IssuedBattle.model_b)
+    with service.store.read() as session:
+        found = session.exec(theirs.filter_by(voter=voter.id, mode="stored"))
+        return {(source["question"], model) for source, *models in found for model in models if source}
+
+
+def _pairs_of_runs(service: Service, voter: Voter) -> Iterator[Sequence[Run]]:
+    """In random order and on random sides. Each model is represented by its largest run, then its newest."""
+    by_benchmark: dict[tuple[str, str], dict[str, Run]] = defaultdict(dict)
+    for run in sorted(queries.finished_runs(service), key=lambda run: -run.questions):
+        if run.source != "judgments" and run.status == "done" and _may_show(service, run, voter):
+            by_benchmark[run.kind, run.benchmark].setdefault(run.model, run)
+    pairs = [pair for runs in by_benchmark.values() for pair in combinations(runs.values(), 2)]
+    return (_random.sample(pair, 2) for pair in _random.sample(pairs, len(pairs)))
+
+
+def _may_show(service: Service, run: Run, voter: Voter) -> bool:
+    try:
+        benchmark = queries.benchmark_of(run)
+    except InputError:  # its plug-in is gone
+        return False
+    if benchmark.track != "judge" or benchmark.sensitive:
+        return False
+    given_file = any(benchmark.settings[name].is_path for name in benchmark.options.settings)
+    is_own = given_file or run.kind != run.benchmark or run.kind not in catalogue.names()
+    return not is_own or voter.has_key or run.benchmark in service.settings.voting.public_question_sets
+
+
+def _answered(service: Service, run: Run) -> dict[tuple[str, int], int]:
+    """The position of each item and part that has an answer."""
+    query = select(RunResult.item_id, RunResult.part, RunResult.position).filter_by(run_id=run.id, sample=0)
+    with service.store.read() as session:
+        found = session.exec(query.where(col(RunResult.response).is_not(None)))
+        return {(item_id, part): position for item_id, part, position in found}
+
+
+def _recall(service: Service, run: Run, position: int, part: int) -> tuple[Item, list[str], list[Answer]]:
+    item = item_sets.load(service, run.set_id, [position])[position]
+    query = select(RunResult).filter_by(run_id=run.id, position=position, sample=0)
+    with service.store.read() as session:
+        results = session.exec(query.where(RunResult.part <= part).order_by(col(RunResult.part))).all()
+    answers = [
+        Answer(reply.text, reply.finish == "length", result.model_usd)
+        for result in results
+        if (reply := rows.reply_of(result))
+    ]
+    listener = _Listener()
+    asyncio.run(queries.benchmark_of(run).answer(item, listener))
+    return item, listener.prompts[: part + 1], answers
+
+
+@dataclass
+class _Listener:
+    """Stands in for a model, to hear an item as its benchmark asks it: with its context, turn by turn."""
+
+    name: str = "listener"
+    prompts: list[str] = field(default_factory=list)
+
+    async def ask(self, request: Request) -> Reply:
+        said = [message for message in request.messages if message.role != "system"]
+        self.prompts.append(said[-1].content if self.prompts or len(said) == 1 else _transcript(said))
+        return Reply("…")
+
+    async def count_tokens(self, text: str) -> None:
+        return None
+
+    async def context_limit(self) -> None:
+        return None
+
+
+def _transcript(messages: Sequence[Message]) -> str:
+    return "\n\n".join(f"{message.role.capitalize()}: {message.content}" for message in messages)

@@ -1,0 +1,1 @@
+"""Whether a model may have been trained on a benchmark."""

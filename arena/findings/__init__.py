@@ -1,0 +1,1 @@
+"""What every result is made of, apart from how it is shown."""

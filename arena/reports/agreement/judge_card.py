@@ -1,0 +1,101 @@
+"""The figures of one judge against people."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from arena.calls.ledger import total_cost
+from arena.findings.phrases import share_fields
+from arena.ratings import bradley_terry
+from arena.ratings.table import Votes
+from arena.reports.agreement import bias
+from arena.reports.agreement.ballots import Ballot, Match, match
+from arena.reports.columns import Column, Score
+from arena.reports.correlation.validity import Fit, fit
+from arena.settings import Settings
+from arena_benchmarks.records import Interval
+from arena_benchmarks.stats.agreement import Mean, clustered_mean, kappa
+from arena_benchmarks.stats.intervals import Z
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    n: int
+    all: Mean | None
+    no_ties: Mean | None  # without the comparisons in which either side tied
+    kappa: tuple[float, Interval] | None  # over first, second and tie
+
+    def as_json(self) -> dict[str, Any]:
+        value, interval = self.kappa or (None, None)
+        shares = share_fields("agreement", self.all) | share_fields("agreement_no_ties", self.no_ties)
+        return {"n": self.n, **shares, "kappa": value, "kappa_interval": interval}
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    judge: str
+    matches: list[Match]
+    agreement: Agreement
+    boards: Fit  # its leaderboard against people's, on the battles that both decided
+    first_position: Mean | None
+    order_flips: Mean | None
+    merged: bool  # so the first position is the file's, not the judge's
+    leanings: dict[str, bias.Leaning | None]
+    kin: list[str]
+    usd_per_1000: float | None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "judge": self.judge,
+            **self.agreement.as_json(),
+            **share_fields("first_position_rate", self.first_position),
+            **share_fields("order_flip_rate", self.order_flips),
+            "leaderboard_correlation": self.boards.as_json(),
+            "bias": {kind: leaning and leaning.as_json() for kind, leaning in self.leanings.items()},
+            "family": self.kin,
+            "usd_per_1000": self.usd_per_1000,
+        }
+
+
+def agreement(matches: Sequence[Match]) -> Agreement:
+    def share(among: Iterable[Match]) -> Mean | None:
+        return clustered_mean((found.human.cluster, found.human.side == found.judged) for found in among)
+
+    people, judge = [found.human.side for found in matches], [found.judged for found in matches]
+    beyond_chance = kappa(people, judge, [found.human.cluster for found in matches])
+    return Agreement(
+        len(matches), share(matches), share(found for found in matches if found.decisive), beyond_chance
+    )
+
+
+def judge_card(judge: str, verdicts: Sequence[Ballot], people: Sequence[Ballot], settings: Settings) -> Card:
+    matches = match(people, verdicts)
+    kin = bias.kin_of(judge, {model for found in matches for model in found.human.models}, settings)
+    leanings = {
+        "position": bias.position(verdicts, matches),
+        "length": bias.length(matches),
+        "family": bias.own_family(matches, kin),
+    }
+    # A verdict counts once on the judge's board, however many people voted on its battle.
+    judges_board = _board({id(found.judge): found.judge for found in matches}.values())
+    peoples_board = _board(found.human for found in matches)
+    boards = fit(judges_board, peoples_board, peoples_board.ranked())
+    usd = total_cost(verdict.cost_usd for verdict in verdicts)
+    per_1000 = None if usd is None else 1000 * usd / len(verdicts)
+    order = bias.first_position_rate(verdicts), bias.order_flips(verdicts), bias.are_merged(verdicts)
+    return Card(judge, matches, agreement(matches), boards, *order, leanings, kin, per_1000)
+
+
+def _board(ballots: Iterable[Ballot]) -> Column:
+    tallies: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
+    for ballot in ballots:
+        if ballot.models[0] != ballot.models[1]:
+            tallies[ballot.models][ballot.side] += 1
+    if not tallies:
+        return Column("", {})
+    columns = [*zip(*tallies, strict=True), *zip(*tallies.values(), strict=True)]
+    fitted = bradley_terry.fit(Votes.from_counts(columns))
+    halves = Z * bradley_terry.POINTS * fitted.covariance.diagonal() ** 0.5
+    rated = zip(fitted.models, fitted.ratings.round(6), halves, strict=True)  # rounded, so that equals tie
+    return Column("", {model: Score(rating, (rating - half, rating + half)) for model, rating, half in rated})

@@ -1,0 +1,1 @@
+"""What the audits of judges add up to."""

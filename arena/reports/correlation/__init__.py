@@ -1,0 +1,1 @@
+"""How well a benchmark orders the models."""

@@ -1,0 +1,234 @@
+"""What does quality cost? Money spent, and for each contest the cheapest model that is good enough."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlmodel import col
+
+from arena.findings.document import Cell, Chart, Example, Point, Report, Table, run_link
+from arena.reports.columns import Column
+from arena.reports.cost.spending import spending, spending_table, total
+from arena.reports.frontier import frontier_chart
+from arena.reports.gaps import Contest, Gap, arena_gaps, contest
+from arena.reports.query import ReportQuery
+from arena.reports.sources import aliases_of, arena_column, run_columns
+from arena.service import Service
+from arena.store.votes import Battle
+from arena.wording import count, dollars, interval
+from arena_benchmarks.errors import first_few
+
+TITLE = "Quality and cost"
+MAX_EXAMPLES = 5  # for each benchmark
+
+
+@dataclass(frozen=True, slots=True)
+class PricedContest:
+    """The models in one contest, with what each costs."""
+
+    column: Column
+    unit: str  # question or battle
+    usd: dict[str, float | None]  # for one unit
+    gaps: dict[str, Gap]
+    correct: dict[str, int | None] = field(default_factory=dict)
+
+    @property
+    def best(self) -> str:
+        return self.column.ranked()[0]
+
+    @property
+    def choice(self) -> str | None:
+        """The cheapest model with a known price that is not detectably worse than the best."""
+        good = [
+            model for model in self.column.ranked() if model == self.best or not self.gaps[model].detectable
+        ]
+        prices = {model: usd for model in good if (usd := self.usd[model]) is not None}
+        return min(prices, key=prices.__getitem__, default=None)
+
+    def per_correct(self, model: str) -> float | None:
+        usd, correct = self.column.scores[model].model_usd, self.correct.get(model)
+        return usd / correct if usd is not None and correct else None
+
+
+def cost_report(service: Service, query: ReportQuery) -> Report:
+    aliases = aliases_of(service, query)
+    arena, board = arena_column(service, query)
+    columns = run_columns(service, query)
+    warnings = [warning for column in (arena, *columns) for warning in column.warnings]
+    report = Report("cost", TITLE, "", {}, warnings=warnings)
+    contests = []
+    if arena.scores:
+        per_battle = _per_battle(service, board.query.pool, aliases)
+        prices = {model: per_battle.get(model) for model in arena.scores}
+        contests.append(PricedContest(arena, "battle", prices, arena_gaps(arena, board, aliases)))
+    for column in (column for column in columns if column.scores):
+        found = contest(service, column)
+        prices = {
+            model: one.model_usd and one.model_usd / (one.n or 1) for model, one in column.scores.items()
+        }
+        contests.append(PricedContest(column, "question", prices, found.gaps, found.correct))
+        report.examples += _examples(contests[-1], found) if query.private else []
+
+    # Calls are counted as they end, so watching them would tell a voter who is in a blind battle.
+    spent = _add_spending(service, report) if query.private else ""
+    report.notes += [] if query.private else ["Money spent is shown to those who sign in with a key."]
+    report.facts["contests"] = [_as_json(priced) for priced in contests]
+    for priced in contests:
+        _add_contest(report, priced)
+    advised = [priced for priced in contests if priced.choice and priced.gaps]
+    advice = (
+        _advice(max(advised, key=lambda priced: len(priced.gaps)))
+        if advised
+        else ("To weigh quality against cost, run a benchmark or collect votes on two or more priced models.")
+    )
+    report.conclusion = f"{advice} {spent}".strip()
+    return report
+
+
+def _add_spending(service: Service, report: Report) -> str:
+    answering, judging = spending(service)
+    for_judging, everything = total(judging.values()), total([*answering.values(), *judging.values()])
+    report.facts |= {
+        "total": everything.as_json(),
+        "models": [{"model": model, **spend.as_json()} for model, spend in answering.items()],
+        "judges": [
+            {"model": model, "purpose": why, **spend.as_json()} for (model, why), spend in judging.items()
+        ],
+    }
+    by_purpose = {f"{model} ({why})": spend for (model, why), spend in judging.items()}
+    report.parts += [
+        spending_table("Spent on answers", answering),
+        spending_table("Spent on judging", by_purpose),
+    ]
+    if everything.unpriced_calls:
+        report.warnings.append(
+            f"Money spent lacks {count(everything.unpriced_calls, 'call')} with no known price."
+        )
+    if 0 < everything.uncounted_calls < everything.calls:
+        report.warnings.append(
+            f"The token sums lack {count(everything.uncounted_calls, 'call')} with no counts."
+        )
+    report.notes.append(
+        "A reused or imported reply counts towards a run's cost, but not towards money spent."
+    )
+    if not everything.calls:
+        return "Nothing has been spent."
+    judged = f"; judging took {for_judging.in_words} of that" if judging else ""
+    return f"Spent on {count(everything.calls, 'call')}: {everything.in_words}{judged}."
+
+
+def _per_battle(service: Service, pool: str, aliases: Mapping[str, str]) -> dict[str, float]:
+    """The mean cost of a model's side, over the pool's battles that have one."""
+    sums: dict[str, list[tuple[Any, int]]] = defaultdict(list)
+    with service.store.read() as session:
+        for model, cost in (
+            (col(Battle.model_a), col(Battle.cost_a)),
+            (col(Battle.model_b), col(Battle.cost_b)),
+        ):
+            wanted = select(model, func.sum(cost), func.count()).where(
+                col(Battle.pool) == pool, cost.is_not(None)
+            )
+            for name, usd, battles in session.connection().execute(wanted.group_by(model)):
+                sums[aliases.get(name, name)].append((usd, battles))
+    return {model: sum(usd for usd, _ in sides) / sum(n for _, n in sides) for model, sides in sums.items()}
+
+
+def _advice(priced: PricedContest) -> str:
+    choice, best, where = priced.choice, priced.best, priced.column.name
+    if choice is None:
+        return f"On {where}, neither the best, {best}, nor any model close to it has a known cost."
+    n = count(priced.column.scores[choice].n or 0, priced.unit)
+    price = f"{dollars(priced.usd[choice])} a {priced.unit}"
+    if choice == best:
+        return (
+            f"On {where}, {best} scores highest, at {price}; any model known to cost less is "
+            f"detectably worse ({n})."
+        )
+    return (
+        f"On {where}, {choice} is the cheapest model not detectably worse than the best, {best}: "
+        f"{price} against {dollars(priced.usd[best])}. The data ({n}) still allow it to be "
+        f"{priced.gaps[choice].interval[1]:.1f} points behind."
+    )
+
+
+def _add_contest(report: Report, priced: PricedContest) -> None:
+    column = priced.column
+    if unpriced := [model for model, usd in priced.usd.items() if usd is None]:
+        report.warnings.append(
+            f"On {column.name}, no cost is on record for {first_few(unpriced)}: not plotted or advised. "
+            "Costs need token counts, and a price in arena.toml."
+        )
+    columns = ["Model", "Score", "n", "Behind the best by", "Detectably", f"Per {priced.unit}"]
+    columns += ["Per correct answer", "The run", "Its judging"] if priced.correct else []
+    rows = [_row(priced, model)[: len(columns)] for model in column.ranked()]
+    report.parts += [
+        Table(column.name, columns, rows, _advice(priced) if priced.gaps else ""),
+        _chart(priced),
+    ]
+
+
+def _row(priced: PricedContest, model: str) -> list[str | Cell]:
+    score, gap = priced.column.scores[model], priced.gaps.get(model)
+    behind = [interval(gap.interval), _verdict(gap)] if gap else ["the best", ""]
+    per_correct = dollars(priced.per_correct(model)) if priced.correct.get(model) else "–"
+    costs = [dollars(priced.usd[model]), per_correct, dollars(score.model_usd), dollars(score.judge_usd)]
+    return [model, priced.column.cell(model), f"{score.n:,}", *behind, *costs]
+
+
+def _verdict(gap: Gap) -> str:
+    tested = (
+        "" if gap.p_value is None else " (p < 0.001)" if gap.p_value < 0.001 else f" (p = {gap.p_value:.3f})"
+    )
+    return ("yes" if gap.detectable else "no") + tested
+
+
+def _chart(priced: PricedContest) -> Chart:
+    points = [
+        Point(model, 1000 * usd, score.value, y_interval=score.interval)
+        for model, score in priced.column.scores.items()
+        if (usd := priced.usd[model]) is not None
+    ]
+    title = f"{priced.column.name}: quality against cost"
+    return frontier_chart(title, points, f"Dollars per 1,000 {priced.unit}s", "Score")
+
+
+def _as_json(priced: PricedContest) -> dict[str, Any]:
+    frontier = [point.label for point in _chart(priced).points if point.marked]
+    models = [
+        {
+            "model": model,
+            **score.as_json(),
+            "usd_per_unit": priced.usd[model],
+            "usd_per_correct": priced.per_correct(model),
+        }
+        | {
+            "behind_best": priced.gaps[model].interval if model in priced.gaps else None,
+            "on_frontier": model in frontier,
+        }
+        for model, score in priced.column.only(priced.column.ranked()).scores.items()
+    ]
+    gap = priced.gaps.get(priced.choice or "")
+    advice = {"best": priced.best, "cheapest_as_good": priced.choice, "gap_allowed": gap and gap.interval[1]}
+    return {"name": priced.column.name, "unit": priced.unit, **advice, "models": models}
+
+
+def _examples(priced: PricedContest, found: Contest) -> list[Example]:
+    """Where choosing the cheaper model loses most."""
+    best, choice = priced.best, priced.choice
+    if choice is None or found.benchmark.sensitive:
+        return []
+    losses = {
+        item: found.questions[best].get(item, score) - score
+        for item, score in found.questions[choice].items()
+    }
+    worst = sorted((item for item in losses if losses[item] > 0), key=lambda item: -losses[item])
+    runs = {model: run.id for model in (best, choice) if (run := priced.column.scores[model].run)}
+    return [
+        Example(
+            f"{priced.column.name}, item {item}: {best} did better than {choice}",
+            links={model: run_link(run, item) for model, run in runs.items()},
+        )
+        for item in worst[:MAX_EXAMPLES]
+    ]

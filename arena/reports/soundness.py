@@ -1,0 +1,130 @@
+"""Suspected label errors, where strong models agree on the same "wrong" answer, and saturation."""
+
+from collections import defaultdict
+from typing import Any
+
+from arena import wording
+from arena.findings.document import Example, Report, Table, run_link
+from arena.reports.columns import Column
+from arena.reports.gaps import contest, saturation
+from arena.reports.query import ReportQuery
+from arena.reports.sources import run_columns
+from arena.runs import queries
+from arena.service import Service
+from arena_benchmarks.records import Grade, Item
+from arena_benchmarks.scoring import majority
+from arena_judges.rules import same_answer
+from arena_judges.rules.verdict import Verdict
+
+MIN_AGREEING, MAX_MODELS = 3, 5
+STRONG = 50.0  # percent right: below it, a model's word counts for no more than the label's
+AGREEING_SHARE = 0.8
+MAX_EXAMPLES = 50
+
+
+def soundness_report(service: Service, query: ReportQuery) -> Report:
+    report = Report("soundness", "Label errors and saturation", "", {})
+    found: list[dict[str, Any]] = []
+    for column in run_columns(service, query):
+        if len(column.scores) > 1 and query.benchmark in (None, column.name):
+            found.append(_examine(service, column, query.private, report))
+    checked = [each for each in found if each["suspects"] is not None]
+    saturated = [each["benchmark"] for each in found if each["saturated"]]
+    report.conclusion = (
+        f"{wording.count(sum(each['suspects'] for each in checked), 'question')} may be wrongly labelled."
+        if checked
+        else f"To look for label errors, run {MIN_AGREEING} models that score {STRONG:.0f}% or more "
+        "on one rule-scored benchmark."
+    )
+    if saturated:
+        report.conclusion += f" The top models cannot be told apart on {', '.join(saturated)}."
+    rows = [
+        [
+            each["benchmark"],
+            f"{each['n']:,}",
+            ", ".join(each["models"]) or "too few",
+            wording.number(each["suspects"], 0),
+            "yes" if each["saturated"] else "no",
+        ]
+        for each in found
+    ]
+    note = (
+        "A suspect is a lead, not a verdict: models can share a mistake. Read it before you change a label."
+    )
+    report.parts.append(
+        Table("Benchmarks", ["Benchmark", "n", "Strong models", "Suspects", "Saturated"], rows, note)
+    )
+    report.facts["benchmarks"] = found
+    return report
+
+
+def _examine(service: Service, column: Column, private: bool, report: Report) -> dict[str, Any]:
+    rivals = contest(service, column)
+    notes = saturation(column, rivals.gaps, rivals.benchmark.scale)
+    report.notes += notes
+    report.warnings += column.warnings
+    strong = [
+        model
+        for model in column.ranked()
+        if rivals.correct[model] is not None and column.scores[model].value >= STRONG
+    ][:MAX_MODELS]
+    is_enough = len(strong) >= MIN_AGREEING
+    suspects = _suspects(service, column, strong, rivals.benchmark.rule) if is_enough else []
+    shown = suspects if private and not rivals.benchmark.sensitive else []
+    for suspect in shown[:MAX_EXAMPLES]:
+        texts = {
+            "Question": suspect["question"],
+            "Label": suspect["answer"],
+            "Models' answer": suspect["agreed"],
+        }
+        links = {
+            model: run_link(run.id, suspect["id"])
+            for model in suspect["models"]
+            if (run := column.scores[model].run)
+        }
+        report.examples.append(Example(f"{column.name}, item {suspect['id']}", texts, links))
+    return {
+        "benchmark": column.name,
+        "n": column.scores[column.ranked()[0]].n,
+        "models": strong if is_enough else [],
+        "suspects": len(suspects) if is_enough else None,
+        "saturated": bool(notes),
+        "items": shown,
+    }
+
+
+def _suspects(service: Service, column: Column, models: list[str], rule: str) -> list[dict[str, Any]]:
+    items: dict[tuple[str, str], Item] = {}
+    grades: dict[tuple[str, str], dict[str, Grade]] = defaultdict(dict)
+    for model in models:
+        run = column.scores[model].run
+        assert run
+        own = {item.id: item for item in queries.load_items(service, run)}
+        for result in queries.benchmark_of(run).reduce(queries.load_results(service, run)):
+            item = own[result.item_id]
+            if item.answer is not None and result.part == 0:
+                items[item.id, item.question] = item
+                grades[item.id, item.question][model] = result.grade
+    suspects = []
+    for key, by_model in grades.items():
+        wrong = {
+            model: grade.extracted
+            for model, grade in by_model.items()
+            if not grade.correct and grade.extracted
+        }
+        needed = max(MIN_AGREEING, AGREEING_SHARE * len(by_model))
+        if len(wrong) >= needed:
+            agreed = majority([Verdict(False, answer) for answer in wrong.values()], rule).extracted or ""
+            agreeing = [model for model, answer in wrong.items() if same_answer(rule, answer, agreed)]
+            if len(agreeing) >= needed:
+                item = items[key]
+                suspects.append(
+                    {
+                        "id": item.id,
+                        "question": item.question,
+                        "answer": item.answer,
+                        "agreed": agreed,
+                        "models": agreeing,
+                    }
+                )
+    return suspects

@@ -1,0 +1,175 @@
+"""Turns a request into runs that are ready to start. Every mistake surfaces here, before any paid call."""
+
+import time
+import uuid
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from arena.errors import InputError
+from arena.judging.judges import choose, require_model, weak_warnings
+from arena.runs import item_sets, protocol, sources
+from arena.runs.planning import baselines
+from arena.runs.planning.request import RunRequest
+from arena.service import Service
+from arena.store.encoding import as_json, digest
+from arena.store.runs import Run
+from arena_benchmarks import catalogue
+from arena_benchmarks.base import Benchmark
+from arena_benchmarks.errors import first_few, unknown
+from arena_benchmarks.records import Item, Options
+from arena_judges.chat import Reply
+
+Replies = Mapping[tuple[str, int], Sequence[Reply]]
+
+
+@dataclass
+class Prepared:
+    """A benchmark with its items, judges and baselines settled. Any number of models can be run on it."""
+
+    source: sources.Source
+    benchmark: Benchmark
+    items: Sequence[Item]
+    set_id: str
+    judges: list[str]  # by their providers' names, which say more than the user's own
+    calls: list[str]  # the judges and baselines that will be called
+    asked_baselines: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    departures: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Plan:
+    run: Run
+    items: Sequence[Item]
+    replies: Replies | None = None  # to grade instead of asking; an empty list is a failed call
+    results: Sequence[dict[str, Any]] = ()  # rows that are graded already
+
+
+def plan_runs(service: Service, request: RunRequest, local: bool) -> list[Plan]:
+    if (request.benchmark is None) == (request.suite is None):
+        raise InputError(
+            "Name one benchmark or question file, or else a suite. `arena benchmarks` lists them."
+        )
+    if request.suite is not None and request.suite not in catalogue.SUITES:
+        raise InputError(unknown("suite", request.suite, catalogue.SUITES))
+    models = list(dict.fromkeys(request.models))
+    for model in models:
+        require_model(service, model, local)
+    templates: Sequence[str | None] = list(dict.fromkeys(request.template)) if request.template else [None]
+    plans = []
+    for name in catalogue.SUITES[request.suite] if request.suite else [request.benchmark or ""]:
+        source = sources.find(service, name, request.options(), local)
+        for template in templates:
+            prepared = prepare(service, source, request.options(template), local)
+            if request.judge and not request.suite and not prepared.benchmark.needs_judge:
+                prepared.warnings.append(f"{source.name} is scored by rule, so no judge was used.")
+            plans += [plan_run(service, prepared, model, "asked", fresh=request.fresh) for model in models]
+    return plans
+
+
+def prepare(
+    service: Service,
+    source: sources.Source,
+    options: Options,
+    local: bool,
+    items: Sequence[Item] | None = None,
+) -> Prepared:
+    """`items` are those of a recording, which need not be loaded again."""
+    benchmark = sources.build(source.kind, options)
+    judges = choose(service, options.judges, local) if benchmark.needs_judge else []
+    against = baselines.find(service, benchmark, source.name, source.own_items, local)
+    benchmark = sources.build(source.kind, replace(options, judges=judges, baselines=against.names))
+    if items is None or benchmark.needs_judge:
+        for file in benchmark.files:
+            benchmark.data.path(file)
+    if items is None:
+        items = benchmark.load() if source.own_items is None else source.own_items
+    if not items:
+        raise InputError(f"{source.name} has no questions.")
+    chosen = benchmark.select(items)
+    warnings = [f"{path} differs from its pinned version, and was used." for path in benchmark.data.altered]
+    warnings += weak_warnings(service, judges)
+    departures = (
+        [f"it has {len(chosen):,} of the {len(items):,} questions"] if len(chosen) < len(items) else []
+    )
+    chosen = against.attach(chosen, benchmark.parts, warnings)
+    _require_unique_ids(source.name, chosen)
+    return Prepared(
+        source,
+        benchmark,
+        chosen,
+        item_sets.checksum(chosen),
+        [service.models.get(judge).settings.model for judge in judges],
+        [*judges, *against.to_ask],
+        against.to_ask,
+        warnings,
+        departures,
+    )
+
+
+def _require_unique_ids(name: str, items: Sequence[Item]) -> None:
+    if repeated := [item_id for item_id, n in Counter(item.id for item in items).items() if n > 1]:
+        raise InputError(f"{name} gives the same id to more than one question: {first_few(repeated)}.")
+
+
+def plan_run(
+    service: Service, prepared: Prepared, model: str, source: str, fresh: bool = False, recorded: str = ""
+) -> Plan:
+    """`recorded` is a hash of the recorded answers or grades, for a run that does not ask its model."""
+    benchmark, asked = prepared.benchmark, source == "asked"
+    options = benchmark.options
+    called = {name: service.models.get(name) for name in [*[model] * asked, *prepared.calls]}
+    identities = {name: client.identity for name, client in called.items()}
+    described = protocol.describe(benchmark, prepared.set_id, prepared.judges, asked)
+    if prepared.asked_baselines:
+        described["asked_baselines"] = prepared.asked_baselines
+    departures = protocol.departures(benchmark, prepared.judges, asked) + prepared.departures
+    if source != "judgments":
+        judges = [called[judge].settings for judge in options.judges]
+        added = protocol.added_by_settings(described, called[model].settings if asked else None, judges)
+        if benchmark.published:
+            changed = (name for name, value in added.items() if value and value != described.get(name))
+            departures += [f"arena.toml sets the {protocol.LABELS[name]}" for name in changed]
+        described |= added
+    # These change no reply, but may change a cost or let a prompt fit: the stored replies make a new run.
+    terms = {
+        name: client.settings.model_dump(include={"price", "max_model_len"})
+        for name, client in called.items()
+    }
+    seed = options.seed if options.samples > 1 else 0
+    same = [
+        prepared.source.name,
+        prepared.source.kind,
+        model,
+        source,
+        described,
+        identities,
+        terms,
+        seed,
+        recorded,
+    ]
+    now = time.time()
+    run = Run(
+        id=uuid.uuid4().hex[:12],
+        fingerprint=digest(same),
+        benchmark=prepared.source.name,
+        kind=prepared.source.kind,
+        model=model,
+        source=source,
+        options=as_json(options),
+        protocol=described,
+        identities=identities,
+        set_id=prepared.set_id,
+        questions=len(prepared.items),
+        total=len(prepared.items) * options.samples * benchmark.parts,
+        fresh=fresh,
+        status="queued",
+        queue="",
+        warnings=list(prepared.warnings),
+        departures=departures,
+        created_at=now,
+        started_at=now,
+    )
+    return Plan(run, prepared.items)

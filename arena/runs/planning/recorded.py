@@ -1,0 +1,163 @@
+"""Plans runs from what was recorded: imported answers, imported judgments, or an earlier run's replies."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from arena.errors import Conflict, InputError
+from arena.runs import item_sets, queries, rows, sources
+from arena.runs.grading import MISSING
+from arena.runs.planning import baselines
+from arena.runs.planning.plan import Plan, Prepared, Replies, plan_run, prepare
+from arena.service import Service
+from arena.store.encoding import digest, reply_json
+from arena.store.runs import ACTIVE, Run
+from arena_benchmarks import catalogue
+from arena_benchmarks.errors import unknown
+from arena_benchmarks.records import Grade, Options, Outcome, Recording, Result
+from arena_judges.chat import Reply
+
+
+def plan_answers(service: Service, name: str, path: Path, model: str, options: Options, local: bool) -> Plan:
+    source = sources.find(service, name, options, local)
+    reader = sources.build(source.kind, options)
+    recording = baselines.read_answers(reader, path, source.own_items)
+    if not recording.replies:
+        raise InputError(f"{path.name} holds no answer to any question of {source.name}.")
+    if found := recording.options:  # what the file says of its mode yields to what the user says
+        options = replace(
+            options,
+            template=options.template or found.template,
+            settings={**found.settings, **options.settings},
+        )
+    samples = 1 + max(sample for _, sample in recording.replies)
+    prepared = prepare(service, source, replace(options, samples=samples), local, recording.items)
+    _inherit_data(prepared, reader.data.checksums, reader.data.altered)
+    prepared.warnings += recording.warnings
+    replies = {
+        key: [_priced(service, model, reply) for reply in parts] for key, parts in recording.replies.items()
+    }
+    return _with_replies(service, prepared, model, "answers", replies)
+
+
+def _inherit_data(prepared: Prepared, checksums: dict[str, str], altered: list[str]) -> None:
+    """The files that reading the recording used belong to the run's protocol too."""
+    data = prepared.benchmark.data
+    data.checksums |= checksums
+    for path in altered:
+        if path not in data.altered:
+            data.altered.append(path)
+            prepared.warnings.append(f"{path} differs from its pinned version, and was used.")
+
+
+def _priced(service: Service, model: str, reply: Reply) -> Reply:
+    if reply.cost_usd is not None or reply.usage.input_tokens is None or reply.usage.output_tokens is None:
+        return reply
+    try:
+        return service.models.get(model).priced(reply)
+    except InputError:  # an imported model need not be configured
+        return reply
+
+
+def _with_replies(service: Service, prepared: Prepared, model: str, source: str, replies: Replies) -> Plan:
+    recorded = digest(sorted(digest([key, list(map(reply_json, parts))]) for key, parts in replies.items()))
+    return replace(plan_run(service, prepared, model, source, recorded=recorded), replies=replies)
+
+
+def plan_rescore(service: Service, run: Run, rule: str) -> Plan:
+    if run.status in ACTIVE:
+        raise Conflict(f"Run {run.id} is still going. Rescore it when it has ended.")
+    recording = queries.load_recording(service, run)
+    options = replace(Options(**run.options), rule=rule, limit=None, judges=(), baselines=())
+    source = sources.Source(run.benchmark, run.kind)
+    if run.kind not in catalogue.names():
+        source = sources.of_questions(run.benchmark, recording.items, options)
+    if sources.build(source.kind, replace(options, rule=None)).needs_judge:
+        raise InputError(f"{run.benchmark} is graded by a judge, so no rule can rescore it.")
+    prepared = prepare(service, source, options, local=True, items=recording.items)
+    # What the first run never got an answer to stays open, so that rescoring cannot make it look complete.
+    ended = {
+        (result.item_id, result.sample)
+        for result in recording.results
+        if result.grade.outcome != Outcome.FAILED
+    }
+    keys = ((item.id, sample) for item in recording.items for sample in range(options.samples))
+    unanswered: Replies = {key: [] for key in keys if key not in ended}
+    replies = {**unanswered, **recording.replies}
+    plan = _with_replies(service, prepared, run.model, "rescored", replies)
+    changed = "the rule was changed"
+    plan.run.warnings = list(dict.fromkeys(run.warnings + plan.run.warnings))
+    plan.run.protocol = run.protocol | {"rule": rule, "judges": [], "judge_settings": [], "baselines": []}
+    plan.run.fingerprint = digest([plan.run.fingerprint, plan.run.protocol])
+    plan.run.departures = [why for why in run.departures if why != changed] + [
+        why for why in plan.run.departures if why == changed
+    ]
+    return plan
+
+
+def plan_judgments(
+    service: Service, name: str, path: Path, model: str | None, options: Options
+) -> list[Plan]:
+    """`model` picks one of several models in the file, or names the only one."""
+    reader = catalogue.find(name)(options)
+    recordings = list(reader.read_judgments(path))
+    named = {recording.model for recording in recordings}
+    if model is not None and len(named) > 1:
+        if model not in named:
+            raise InputError(unknown(f"model in {path.name}", model, filter(None, named)))
+        recordings = [recording for recording in recordings if recording.model == model]
+    if not recordings:
+        raise InputError(f"{path.name} holds no judgments.")
+    if model is None and None in named:
+        raise InputError(f"{path.name} does not say which model it judges. Name it with --model.")
+    plans = []
+    for recording in recordings:
+        benchmark = sources.build(name, recording.options or options)
+        judges = list(benchmark.options.judges)
+        set_id = item_sets.checksum(recording.items)
+        prepared = Prepared(
+            sources.Source(name, name),
+            benchmark,
+            recording.items,
+            set_id,
+            judges,
+            [],
+            warnings=list(recording.warnings),
+        )
+        _inherit_data(prepared, reader.data.checksums, reader.data.altered)
+        grades = [
+            (found.item_id, found.sample, found.part, found.grade.score, found.grade.metrics)
+            for found in recording.results
+        ]
+        plan = plan_run(
+            service,
+            prepared,
+            model or recording.model or "",
+            "judgments",
+            recorded=digest(sorted(map(digest, grades))),
+        )
+        plans.append(replace(plan, results=_graded_rows(plan.run, prepared, recording)))
+    return plans
+
+
+def _graded_rows(run: Run, prepared: Prepared, recording: Recording) -> Sequence[dict[str, object]]:
+    benchmark = prepared.benchmark
+    known = {(result.item_id, result.sample, result.part): result for result in recording.results}
+    graded = []
+    for position, item in enumerate(recording.items):
+        for sample in range(benchmark.options.samples):
+            replies = recording.replies.get((item.id, sample), ())
+            for part in range(benchmark.parts):
+                result = known.get((item.id, sample, part)) or Result(
+                    item.id, Grade.ungraded(MISSING), sample, part
+                )
+                reply = replies[part] if part < len(replies) else None
+                grade = (
+                    replace(result.grade, outcome=benchmark.outcome(reply, result.grade))
+                    if reply
+                    else result.grade
+                )
+                result = replace(result, grade=grade, tags=result.tags or item.tags)
+                # What the answers and the judging cost elsewhere is unknown, not zero.
+                graded.append(rows.result_row(run.id, position, result, reply, [reply or Reply("")], None))
+    return graded

@@ -1,0 +1,72 @@
+"""What a user asks for when starting runs: the same from the command line, REST, the pages and Python."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from arena.errors import InputError
+from arena_benchmarks.records import Options
+
+Names = Annotated[
+    list[str],
+    BeforeValidator(
+        lambda value: [] if value is None else [value] if isinstance(value, str) else value,
+        json_schema_input_type=list[str] | str | None,
+    ),
+    Field(max_length=100),
+]
+
+
+class RunRequest(BaseModel):
+    """One run is made for each benchmark, model and template, all under one budget."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    benchmark: str | None = Field(None, description="A catalogue name, or an uploaded question set's id.")
+    suite: str | None = Field(None, description="quick, core or full, in place of a benchmark.")
+    models: Names = Field(min_length=1, description="Configured models.")
+    judge: Names = Field([], description="One judge, or several for a panel.")
+    baseline: Names = Field([], description="A model or a run to judge the answers against.")
+    rule: str | None = Field(None, description="How answers are checked.")
+    template: Names = Field([], description="Names, or texts that hold {question}.")
+    system: str | None = Field(None, description="The system prompt.")
+    reasoning: str | None = Field(None, pattern="^(none|minimal|low|medium|high|xhigh|max)$")
+    temperature: float | None = Field(None, ge=0, le=2)
+    max_tokens: int | None = Field(None, ge=1, le=10_000_000)
+    samples: int = Field(1, ge=1, le=1000, description="Answers per question.")
+    limit: int | None = Field(None, ge=1, description="Use a seeded sample of this many questions.")
+    seed: int = Field(0, ge=0, le=2**30)
+    settings: dict[str, str] = Field({}, description="The benchmark's own settings.")
+    budget: float | None = Field(None, ge=0, description="USD for all these runs, judges included.")
+    fresh: bool = Field(False, description="Ask again instead of reusing stored replies.")
+
+    @classmethod
+    def of(cls, **values: Any) -> "RunRequest":
+        """Build one from flags or arguments, with errors in plain words. None takes the default."""
+        try:
+            return cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            problems = [f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors()]
+            raise InputError("; ".join(problems) + ".") from error
+
+    def options(self, template: str | None = None) -> Options:
+        return Options(
+            rule=self.rule,
+            template=template,
+            system=self.system,
+            reasoning=self.reasoning,
+            temperature=self.temperature,
+            max_tokens=self.max_tokens,
+            samples=self.samples,
+            limit=self.limit,
+            seed=self.seed,
+            judges=list(dict.fromkeys(self.judge)),
+            baselines=list(dict.fromkeys(self.baseline)),
+            settings=self.settings,
+        )
+
+
+def settings_of(pairs: list[str] | None) -> dict[str, str]:
+    if broken := [pair for pair in pairs or () if "=" not in pair]:
+        raise InputError(f"A setting is written NAME=VALUE, not {broken[0]!r}.")
+    return dict(pair.split("=", 1) for pair in pairs or ())

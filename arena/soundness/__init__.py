@@ -1,1 +1,0 @@
-"""Is a benchmark itself sound? Contamination, suspected label errors and saturation."""

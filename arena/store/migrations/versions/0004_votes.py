@@ -1,0 +1,8 @@
+"""One key for a battle."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,1 @@
+"""The votes of people and of judges: storing, cleaning, files and leaderboards."""

@@ -1,0 +1,1 @@
+"""Vote files, in each public layout."""

@@ -1,0 +1,200 @@
+"""Reads votes in any of the public layouts, each recognised by its columns."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from arena.votes.files import texts
+from arena.votes.files.labels import (
+    LONGEST_NAME,
+    is_model_name,
+    read_flag,
+    read_id,
+    read_name,
+    read_nested,
+    read_time,
+    read_winner,
+)
+from arena.votes.files.logs import LOG_VOTES, read_counts, read_logged
+from arena.votes.files.record import Record
+from arena.wording import count
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.files.table import Row, read_rows
+
+COLUMNS = {
+    "model_a": ("model_a", "left", "modela", "model_1", "model1", "left_model", "first_model"),
+    "model_b": ("model_b", "right", "modelb", "model_2", "model2", "right_model", "second_model"),
+    "winner": ("winner", "outcome", "verdict", "vote", "preference", "result", "choice", "label"),
+    "count": ("count",),
+    "id": ("battle_id", "num", "id"),
+    "question": ("question_id", "prompt_id"),
+    "prompt": ("prompt", "question"),
+    "turn": ("turn",),
+    "voter": ("voter", "voter_id", "worker", "worker_id", "user", "user_id", "annotator", "rater", "judge"),
+    "judge": ("judge_model", "judge"),
+    "category": ("category",),
+    "language": ("language", "lang"),
+    "time": ("tstamp", "timestamp", "created_at", "date"),
+    "answer_a": ("response_a", "answer_a", "output_a"),
+    "answer_b": ("response_b", "answer_b", "output_b"),
+}
+ONE_HOT = {"winner_model_a": "a", "winner_model_b": "b", "winner_tie": "tie"}
+_HEADER = (*COLUMNS["model_a"], *COLUMNS["model_b"], "winner", *ONE_HOT)
+_SESSION = "evaluation_session_id"  # one person's sitting, where the voter is not given
+
+
+def layout(present: Collection[str]) -> dict[str, str]:
+    """For each field of COLUMNS that a table has, the column that holds it."""
+    found = {field: next((name for name in names if name in present), "") for field, names in COLUMNS.items()}
+    found["voter"] = found["voter"] or (_SESSION if _SESSION in present else "")
+    return {field: name for field, name in found.items() if name}
+
+
+class VoteFile:
+    """The votes in a file. What it learns about the file is complete once they have all been read."""
+
+    def __init__(self, rows: Iterable[Row], name: str, folder: Path | None = None) -> None:
+        self._rows, self.name, self._folder = rows, name, folder
+        self.judge_sign: str | None = None  # why rows that name no judge look like a judge's all the same
+        self._other_events = 0
+
+    @classmethod
+    def at(cls, path: Path, upload_name: str | None = None) -> "VoteFile":
+        """An upload has a name of its own, and no files beside it."""
+        rows = read_rows(path, name=upload_name, expect=_HEADER)
+        return cls(rows, upload_name or path.name, None if upload_name else path.expanduser().parent)
+
+    @property
+    def warnings(self) -> list[str]:
+        skipped = f"Skipped {count(self._other_events, 'log line')} that held no vote on a battle."
+        return [skipped] if self._other_events else []
+
+    def __iter__(self) -> Iterator[Record]:
+        any_vote = False
+        for record in self._records():
+            any_vote = True
+            yield record
+        if not any_vote:
+            raise InputError(f"{self.name} holds no votes. Check that it is the right file.")
+
+    def _records(self) -> Iterator[Record]:
+        labels, columns = None, {}
+        for row in self._rows:
+            if row.labels is not labels:
+                labels, columns = row.labels, layout(row.labels)
+                self._look_for_a_judge(row, columns)
+            if "model_a" in columns and "model_b" in columns:
+                if record := self._battle(row, columns):
+                    yield record
+            elif {"models", "x", "y"} <= row.values.keys():
+                yield from read_counts(row)
+            elif row.trimmed("type") in LOG_VOTES:
+                yield read_logged(row)
+            elif "type" in row.values and "tstamp" in row.values:
+                self._other_events += 1
+            else:
+                side = "model_b" if "model_a" in columns else "model_a"
+                raise row.lacks(side, COLUMNS[side])
+
+    def _look_for_a_judge(self, row: Row, columns: dict[str, str]) -> None:
+        if "voter" in columns or "judge" in columns:
+            return
+        if {"model_x", "left", "prompt"} <= row.values.keys():
+            self.judge_sign = "it has the columns of LLMFAO's model verdicts, with no worker"
+        elif is_model_name(self.name) and not re.search(r"human|vs|llm(?!.?judge)", self.name.casefold()):
+            self.judge_sign = "it is named after a model and names no voters"
+
+    def _battle(self, row: Row, columns: dict[str, str]) -> Record | None:
+        model_a, model_b = _name(row, columns["model_a"]), _name(row, columns["model_b"])
+        record = Record(model_a, model_b, _winner(row, columns, model_a, model_b))
+        for field in ("id", "question", "category", "language"):
+            if field in columns:
+                setattr(record, field, read_id(row, columns[field]))
+        for field in ("turn", "count"):
+            if field in columns and (number := row.count(columns[field])) is not None:
+                setattr(record, field, number)
+        if "time" in columns:
+            record.time = read_time(row, columns["time"])
+        self._add_voter(record, row, columns)
+        self._add_texts(record, row, columns)
+        _add_marks(record, row)
+        return record if record.count else None
+
+    def _add_voter(self, record: Record, row: Row, columns: dict[str, str]) -> None:
+        if "voter" in columns:
+            record.voter = read_id(row, columns["voter"])
+        if "judge" in columns:
+            written = row.get(columns["judge"])  # FastChat writes [model, prompt]
+            is_listed = isinstance(written, list) and written
+            name = str(written[0]) if is_listed else row.trimmed(columns["judge"])
+            if name and (is_listed or columns["judge"] == "judge_model" or is_model_name(name)):
+                record.judge = name[:LONGEST_NAME]
+        if (
+            record.winner == "tie"
+            and "inconsistent" in (row.text(columns.get("winner", "")) or "").casefold()
+        ):
+            record.detail = {"inconsistent": True}
+            if not record.judge:
+                self.judge_sign = "it has the label 'tie (inconsistent)' of a judge asked in both orders"
+
+    def _add_texts(self, record: Record, row: Row, columns: dict[str, str]) -> None:
+        values, prompt = row.values, row.text(columns.get("prompt", ""))
+        sides: list[texts.Conversation | None] = [None, None]
+        if "conversation_a" in values:
+            sides = [texts.read_conversation(row, f"conversation_{side}") for side in "ab"]
+            if "turn" in columns and "time" not in columns:  # MT-Bench has both turns on every row
+                sides = [side and texts.up_to_turn(side, record.turn) for side in sides]
+        elif "answer_a" in columns and "answer_b" in columns:
+            answers = [row.text(columns[field]) or "" for field in ("answer_a", "answer_b")]
+            sides = [texts.from_turns(prompt or "", answer) if any(answers) else None for answer in answers]
+        elif "model_x" in values:
+            number = row.trimmed("prompt")
+            sides = [self._llmfao.conversation(number, model) for model in (record.model_a, record.model_b)]
+            record.category = record.category or self._llmfao.category(number)
+        if not values.keys().isdisjoint(("conv_metadata", *texts.STYLE_COLUMNS["a"][0])):
+            record.style_a, record.style_b = texts.read_style(row) or (None, None)
+        record.set_texts(sides[0], sides[1], prompt)
+
+    @cached_property
+    def _llmfao(self) -> texts.LlmfaoTexts:
+        return texts.LlmfaoTexts(self._folder)
+
+
+def _name(row: Row, column: str) -> str:
+    name = read_name(row, column)
+    if not name:
+        raise row.error(f"{column} is blank. Give each vote both models' names.")
+    if len(name) > LONGEST_NAME or isinstance(row.values[column], list | dict):
+        raise row.error(f"{column} must be a model's name, of at most {LONGEST_NAME} characters.")
+    return name
+
+
+def _winner(row: Row, columns: dict[str, str], model_a: str, model_b: str) -> str:
+    if "winner_model_a" in row.values and "winner" not in row.values:
+        marked = [winner for column, winner in ONE_HOT.items() if read_flag(row, column)]
+        if len(marked) != 1:
+            raise row.error(f"exactly one of {', '.join(ONE_HOT)} must be 1.")
+        return marked[0]
+    if "winner" not in columns:
+        raise row.lacks("winner", COLUMNS["winner"])
+    return read_winner(row, columns["winner"], model_a, model_b)
+
+
+def _add_marks(record: Record, row: Row) -> None:
+    """What the file's maker already found out about the vote."""
+    values = row.values
+    if "category_tag" in values or "is_code" in values:
+        record.category = record.category or texts.read_tags(row)
+    if "dedup_tag" in values:
+        tag = read_nested(row, "dedup_tag")
+        record.excluded = (
+            "source_duplicate" if isinstance(tag, dict) and tag.get("sampled") is False else None
+        )
+    if "anony" in values and read_flag(row, "anony") is False:
+        record.excluded = "not_blind"
+    if "vote_key" in values and (key := row.trimmed("vote_key")):
+        record.exported_key = key
+        record.excluded = re.sub(r"\W", "_", row.trimmed("excluded") or "")[:40] or None
+        detail = read_nested(row, "detail")
+        record.detail = detail if isinstance(detail, dict) else None

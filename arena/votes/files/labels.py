@@ -1,0 +1,116 @@
+"""What the cells of a vote file mean: who won, when, and whether the voter is a model."""
+
+import json
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from arena_benchmarks.files.row import Row
+
+LONGEST_NAME = 200  # characters, of a model, a pool or a judge
+
+_SPELLINGS = {
+    "a": "modela a left leftvote first model1 responsea answera awins aisbetter",
+    "b": "modelb b right rightvote second model2 responseb answerb bwins bisbetter",
+    "tie": "tie tievote draw equal tieinconsistent bothgood",
+    "both_bad": "bothbad tiebothbad bothbadvote botharebad",
+}
+_WINNERS = {spelling: winner for winner, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "x"), True)
+_FLAGS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n"), False)
+_MODEL_FAMILY = re.compile(
+    r"(?<![a-z])(chatgpt|gpt|llm|claude|gemini|llama|mi[sx]tral|qwen|deepseek|grok|prometheus|smollm|sonnet"
+    r"|haiku|opus|(gemma|phi|glm|kimi)[-_ ]?k?\d|^o[134](-|$))(?![a-z])|^o[134]-"
+)
+_EPOCH = re.compile(r"(?!(19|20)\d{6}$)\d[\d.,e+ ]*", re.IGNORECASE)
+_SHEET_DAYS, _SHEET_EPOCH = (36_000, 73_000), 25_569  # spreadsheets count days, and 25,569 is 1970
+_LATEST = 1e11  # seconds: a larger stamp counts milli-, micro- or nanoseconds
+
+
+@lru_cache(maxsize=4096)
+def side_named(label: str) -> str | None:
+    """a, b, tie or both_bad, however the label is cased, spaced or bracketed."""
+    return _WINNERS.get(re.sub(r"[\s_\-()\[\]]", "", label.casefold()))
+
+
+def read_name(row: Row, column: str) -> str:
+    """With plain single spaces, so that one model does not become two."""
+    return " ".join((row.trimmed(column) or "").split())
+
+
+def read_id(row: Row, column: str) -> str | None:
+    """pandas writes 81 as 81.0 in a column that has a blank."""
+    text = row.trimmed(column)
+    return text[:-2] if text and text.endswith(".0") and text[:-2].isdigit() else text
+
+
+def read_winner(row: Row, column: str, model_a: str, model_b: str) -> str:
+    label = read_name(row, column)
+    side = side_named(label)
+    by_name = "a" if label == model_a else "b" if label == model_b else None
+    if side and by_name and side != by_name:
+        raise row.error(f"the winner {label!r} could mean a side or a model. Write model_a or model_b.")
+    if winner := side or by_name:
+        return winner
+    found = f"the winner {label[:60]!r} is unknown" if label else "the winner is blank"
+    raise row.error(f"{found}. Write model_a, model_b, tie, both_bad or the winning model's name.")
+
+
+def read_flag(row: Row, column: str) -> bool | None:
+    text = row.trimmed(column)
+    if text and text.casefold() not in _FLAGS:
+        raise row.error(f"{text[:40]!r} under {column!r} is neither true nor false. Write 1 or 0.")
+    return _FLAGS[text.casefold()] if text else None
+
+
+def read_time(row: Row, column: str) -> float | None:
+    """Unix seconds. A time with no zone is UTC."""
+    text = row.trimmed(column)
+    if text is None or text.casefold() in ("nat", "nan", "na", "n/a", "none", "null"):
+        return None
+    if _EPOCH.fullmatch(text) and not re.match(r"\d{1,4}\.\d\d?\.\d", text):
+        seconds = row.decimal(column) or 0.0
+        if column != "tstamp" and _SHEET_DAYS[0] < seconds < _SHEET_DAYS[1]:
+            return (seconds - _SHEET_EPOCH) * 86400
+        while seconds > _LATEST:
+            seconds /= 1000
+        return seconds
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        moment = _written_out(row, text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _written_out(row: Row, text: str) -> datetime:
+    from dateutil.parser import parse
+
+    try:
+        # A part that the text lacks comes from the default, and so shows as a difference.
+        one = parse(text, default=datetime(2000, 1, 1))
+        other = parse(text, default=datetime(2004, 3, 3), dayfirst=not text[:4].isdigit())
+    except (ValueError, OverflowError):
+        raise row.error(f"cannot read the date {text[:40]!r}. Write it like 2024-08-14.") from None
+    if one != other:
+        raise row.error(f"the date {text[:40]!r} can be read in two ways. Write it like 2024-08-14.")
+    return one
+
+
+def read_nested(row: Row, column: str) -> Any:
+    """A list or an object, which a CSV holds as JSON text."""
+    value = row.values.get(column)
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value) if value.strip() else None
+    except (ValueError, RecursionError):
+        raise row.error(f"{column!r} is not valid JSON. Save the file as JSON Lines or parquet.") from None
+
+
+@lru_cache(maxsize=4096)
+def is_model_name(name: str) -> bool:
+    """Whether a voter or a file is named after a language model."""
+    return (
+        "@" not in name and not name.startswith("arena_user") and bool(_MODEL_FAMILY.search(name.casefold()))
+    )

@@ -1,0 +1,155 @@
+"""Imports a file of votes: all of it or none, and no vote twice."""
+
+import ipaddress
+import logging
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TypedDict
+
+from arena.access.callers import Callers
+from arena.errors import InputError
+from arena.service import Service
+from arena.store.votes import HUMAN
+from arena.votes.counts import excluded_counts
+from arena.votes.files.formats import VoteFile
+from arena.votes.files.keys import VoteKeys
+from arena.votes.files.labels import LONGEST_NAME
+from arena.votes.files.record import Record
+from arena.votes.staging import Stage, staging
+from arena_benchmarks.errors import first_few
+
+log = logging.getLogger("arena.votes")
+
+_PROGRESS_ROWS = 250_000
+_MANY_SECOND_OPINIONS = 0.1  # of a file's votes
+
+
+@dataclass(frozen=True)
+class Target:
+    pool: str
+    judge: str | None = None  # whose verdicts the file holds
+    human: bool = False  # people cast these votes, whatever the file looks like
+    clean: bool = False
+
+    def __post_init__(self) -> None:
+        for kind, name in (("pool", self.pool), ("judge", self.judge)):
+            if name is not None and not (
+                0 < len(name) <= LONGEST_NAME and name == name.strip() and name.isprintable()
+            ):
+                raise InputError(
+                    f"A {kind}'s name is 1 to {LONGEST_NAME} characters, with no space at either end."
+                )
+        if self.judge and self.human:
+            raise InputError("Votes are a judge's or people's, not both. Give --judge or --human.")
+
+
+class Imported(TypedDict):
+    pool: str
+    votes: int  # in the file
+    added: int
+    already_stored: int
+    human: int  # of those added
+    judges: dict[str, int]  # verdicts added, by judge
+    excluded: dict[str, int]  # the pool's human votes that are not rated, by reason
+    warnings: list[str]
+
+
+def import_votes(service: Service, path: Path, target: Target, upload_name: str | None = None) -> Imported:
+    file = VoteFile.at(path, upload_name)
+    keys, voters = VoteKeys(service, target.pool), _Voters(service, file, target)
+    total = 0
+    with staging(service.store) as stage:
+        for number, record in enumerate(file, 1):
+            voters.settle(record)
+            stage.add(*keys.rows(record))
+            total += record.count
+            if number % _PROGRESS_ROWS == 0:
+                log.info("Read %s rows", f"{number:,}")
+        stage.flush()
+        stage.drop_known(keys.unnamed_known)
+        _refuse_second_opinions(stage, file, target, total)
+        if changes := stage.changes():
+            stage.publish(changes, keys.new_fingerprint())
+    if target.clean:
+        from arena.votes.cleaning import clean_pool
+
+        clean_pool(service, target.pool)
+    judges: Counter[str] = Counter()
+    for change in changes:
+        judges[change.judge] += change.votes
+    added = judges.total()
+    return Imported(
+        pool=target.pool,
+        votes=total,
+        added=added,
+        already_stored=total - added,
+        human=judges.pop(HUMAN, 0),
+        judges=dict(judges),
+        excluded=excluded_counts(service, target.pool),
+        warnings=file.warnings + voters.warnings() + keys.warnings(bool(judges)),
+    )
+
+
+def _refuse_second_opinions(stage: Stage, file: VoteFile, target: Target, total: int) -> None:
+    if not (target.judge or target.human) and (found := stage.second_opinions()) > max(
+        _MANY_SECOND_OPINIONS * total, 10
+    ):
+        raise InputError(
+            f"{file.name} decides {found:,} of the pool's battles differently and names no voters, as a "
+            "judge's verdicts would. Add --judge NAME, or --human if people cast them. If its ids only "
+            "number its rows, remove that column."
+        )
+
+
+class _Voters:
+    """Keeps people's votes and judges' verdicts apart."""
+
+    def __init__(self, service: Service, file: VoteFile, target: Target) -> None:
+        self._callers, self._file, self._target = Callers(service.store), file, target
+        self._judges: set[str | None] = set()
+        self._people: set[str] = set()  # the first few
+        self._without_address = lru_cache(maxsize=65536)(self._hide_address)
+
+    def settle(self, record: Record) -> None:
+        """Leave the record with a judge or with a voter, never with both."""
+        target, name = self._target, self._file.name
+        if target.human:
+            record.judge = None
+        self._judges.add(record.judge)
+        if record.voter and not record.judge and len(self._people) < 3:
+            self._people.add(record.voter)
+        if target.judge and len(self._judges) > 1:
+            mixed = first_few(sorted(judge or "people" for judge in self._judges))
+            raise InputError(f"{name} mixes the votes of {mixed}. Leave out --judge, and each keeps its own.")
+        record.judge = target.judge or record.judge
+        if self._file.judge_sign and not (record.judge or target.human):
+            raise InputError(
+                f"{name} looks like a judge's verdicts: {self._file.judge_sign}. "
+                "Add --judge NAME, or --human if people cast these votes."
+            )
+        if record.voter and len(record.voter) > LONGEST_NAME:
+            raise InputError(f"{name} has a voter named {record.voter[:40]!r}... Put ids in that column.")
+        record.voter = self._without_address(record.voter) if record.voter and not record.judge else None
+
+    def warnings(self) -> list[str]:
+        if self._target.judge and len(self._people) > 1:
+            return [
+                f"The file names several voters, but all its rows went to the judge {self._target.judge}."
+            ]
+        if not self._target.judge and (judges := sorted(filter(None, self._judges))):
+            return [
+                f"The rows by {first_few(judges)} are kept as a judge's verdicts, apart from human votes."
+            ]
+        return []
+
+    def _hide_address(self, voter: str) -> str:
+        """FastChat's logs name voters by their addresses, which are stored only as keyed hashes."""
+        if "." not in voter and ":" not in voter:
+            return voter
+        try:
+            address = ipaddress.ip_address(voter.removeprefix("arena_user_"))
+        except ValueError:
+            return voter
+        return self._callers.hash_address(str(address))

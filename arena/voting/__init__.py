@@ -1,1 +1,0 @@
-"""Battles, votes and their leaderboards."""

@@ -1,0 +1,155 @@
+"""WildBench v2: 1,024 real conversations, each answer graded with a checklist or set against baselines."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from arena_benchmarks.common import judged
+from arena_benchmarks.common import wildbench_scoring as arithmetic
+from arena_benchmarks.data import DataFile, github_url, home, hub_url
+from arena_benchmarks.errors import InputError
+from arena_benchmarks.files.table import read_rows
+from arena_benchmarks.formats import wildbench as formats
+from arena_benchmarks.formats.wildbench import BASELINES
+from arena_benchmarks.records import Attempt, Grade, Item, Options, Recording, Result, Setting, Summary
+from arena_judges.chat import Message, Model, Reply, Sampling
+from arena_judges.llm import wildbench as judging
+from arena_judges.llm.asking import together
+
+_SOURCE = "allenai/WildBench", "d6b8dcaf377d173d031980f97c16e1a82618c03d"
+_OUTPUTS = "allenai/WildBench-V2-Model-Outputs", "d6755bc68220df853c0825a733430f73f5af2501"
+TASKS = DataFile(
+    "wildbench/v2/test-00000-of-00001.parquet",
+    (
+        hub_url(
+            "allenai/WildBench", "26c49eb39d7d5ce2099b0bbafed5a88dcce954ec", "v2/test-00000-of-00001.parquet"
+        ),
+    ),
+    "e1fbdc5d46deca34e77f92991c23b0476860e26adf2bf28379a3bb3bf00d3ed6",
+)
+SCORE_TEMPLATE, PAIRWISE_TEMPLATE = (
+    DataFile(f"wildbench/{name}", (github_url(*_SOURCE, f"evaluation/{name}"),), sha256)
+    for name, sha256 in (
+        ("eval_template.score.v2.md", "c5984ae77b009f8dad0e8e37093348345f4e8d3099ce812bd7799ef7b73f005f"),
+        ("eval_template.pairwise.v2.md", "ccd57bd8c4c73f4f83cf8963ef3c2697c1c7b9e907ead91e0d0512cca4ae7a11"),
+    )
+)
+_OUTPUT_PINS = (
+    "0e94087c32882ff8687f9a5f0a13a762ba74a77311fac58d07eb750dfe9b44d2",
+    "6bfda71a23bcb86d76279f6b23040af82c8e5100c3c3e0cf22885f97d40caafa",
+    "2234f3794abc4b86fa52e11e62a983b7ffad7459b80185ef1d3f2f5b93c8d133",
+)
+OUTPUTS = {
+    name: DataFile(
+        f"wildbench/baselines/{name}.parquet",
+        (hub_url(*_OUTPUTS, f"{name}/train-00000-of-00001.parquet"),),
+        pin,
+    )
+    for name, pin in zip(BASELINES, _OUTPUT_PINS, strict=True)
+}
+PUBLISHED_MARGINS = (-1, 500, 1000, 1500)
+
+
+class WildBench(judged.JudgedBenchmark):
+    name = "wildbench"
+    description = "1,024 real conversations; WB-Score, or WB-Reward against baselines"
+    licence = "CC-BY-4.0"
+    citation = "Lin et al. 2024, WildBench, arXiv:2406.04770"
+    settings = {
+        "mode": Setting("score", "WB-Score, or WB-Reward against the three baselines", ("score", "pairwise")),
+        "margin": Setting(
+            "500", "K: a slight win by an answer over K characters longer is a tie; -1 for none"
+        ),
+    }
+    builtin_baselines = BASELINES
+    most_baselines = len(BASELINES)
+    sampling = Sampling(max_tokens=4096)
+
+    def __init__(self, options: Options | None = None) -> None:
+        super().__init__(options)
+        if not re.fullmatch("-1|[0-9]{1,9}", self.setting("margin")):
+            raise InputError("The margin must be a number of characters, such as 500, or -1 for none.")
+        self.margin = int(self.setting("margin"))
+        self.metric = "wb_reward" if self.baseline else "wb_score"
+        self.scale = arithmetic.REWARD_SCALE if self.baseline else arithmetic.SCORE_SCALE
+        self.official_judges = ("gpt-4-turbo-2024-04-09",) if self.baseline else ("gpt-4o-2024-05-13",)
+        self._template_file = PAIRWISE_TEMPLATE if self.baseline else SCORE_TEMPLATE
+
+    @cached_property
+    def judge_template(self) -> str:
+        return self.data.text(self._template_file)
+
+    def load(self) -> list[Item]:
+        self.data.path(self._template_file)
+        tasks = formats.read_tasks(self.data.path(TASKS))
+        for name in filter(OUTPUTS.__contains__, self.options.baselines):
+            replies = formats.read_outputs(list(read_rows(self.data.path(OUTPUTS[name]))))
+            tasks = [
+                replace(task, baselines={**task.baselines, name: [reply.text]})
+                if (reply := replies.get((task.id, 0)))
+                else task
+                for task in tasks
+            ]
+        return tasks
+
+    async def answer(self, item: Item, model: Model) -> list[Reply]:
+        *system, query = self.opening(self.prompt(item))
+        return [await model.ask(self.request([*system, *_task(item).earlier, query]))]
+
+    async def grade(self, attempt: Attempt) -> Grade:
+        assert attempt.judge is not None
+        item, answer = attempt.item, formats.clean(attempt.text)
+        if self.baseline:
+            games = (self._play(attempt.judge, item, answer, name) for name in self.options.baselines)
+            return arithmetic.merge(await together(games))
+        reading = await judging.grade(attempt.judge, self.judge_template, _task(item), answer)
+        return arithmetic.score_grade(reading.value, answer, reading.reply.text)
+
+    async def _play(self, judge: Model, item: Item, answer: str, baseline: str) -> Grade:
+        other, model_first = formats.clean(item.baselines[baseline][0]), item.data["model_first"]
+        game = arithmetic.Game(baseline, judging.as_shown(answer), judging.as_shown(other), model_first)
+        if not game.skipped and answer != other:
+            slots = (answer, other) if model_first else (other, answer)
+            reading = await judging.compare(judge, self.judge_template, _task(item), *slots)
+            game = replace(game, choice=reading.value, judgment=reading.reply.text)
+        return game.grade(self.margin)
+
+    def aggregate(self, results: Sequence[Result]) -> Summary:
+        if self.baseline:
+            return arithmetic.summarise_rewards(self.reduce(results), self.options.baselines)
+        return arithmetic.summarise_scores(self.reduce(results))
+
+    def departures(self) -> list[str]:
+        found = super().departures()
+        if self.margin in PUBLISHED_MARGINS or not self.baseline:
+            found = [reason for reason in found if reason != "the margin was changed"]
+        return found + ["the baseline was changed"] * any(
+            name not in BASELINES for name in self.options.baselines
+        )
+
+    def read_answers(self, path: Path) -> Recording:
+        rows = list(read_rows(path, expect=("session_id", "id")))
+        return (
+            formats.read_answers(rows, self.load())
+            if rows[0].column("session_id")
+            else super().read_answers(path)
+        )
+
+    def read_judgments(self, path: Path) -> list[Recording]:
+        at_hand = self.data.local(TASKS.path) or (home() / "data" / TASKS.path).exists()
+        tasks = formats.read_tasks(self.data.path(TASKS)) if at_hand else []
+        return formats.read_results(path, tasks, self.given, self.margin)
+
+    def export_answers(self, recording: Recording) -> list[dict[str, Any]]:
+        return formats.output_rows(recording)
+
+    def export_judgments(self, recording: Recording) -> list[dict[str, Any]]:
+        return formats.result_rows(recording)
+
+
+def _task(item: Item) -> judging.Task:
+    earlier = [Message(turn["role"], turn["content"]) for turn in item.data["history"]]
+    return judging.Task(earlier, item.question, item.data["checklist"])

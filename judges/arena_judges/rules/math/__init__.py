@@ -1,0 +1,43 @@
+"""Decides whether a response's final answer equals a reference. docs/math.md has the policy."""
+
+from functools import lru_cache
+
+from arena_judges.rules.math.exact import Exact, TooHard
+from arena_judges.rules.math.extract import LONGEST, boxed, extract
+from arena_judges.rules.math.nodes import Unsettled
+from arena_judges.rules.math.readings import same_answer
+from arena_judges.rules.verdict import Verdict
+
+__all__ = ["check", "equivalent", "extract"]
+
+
+def check(response: str, answer: str) -> Verdict:
+    """`answer` may be a worked solution that ends in a box, or in "#### 42"."""
+    given = extract(response)
+    if given is None:
+        return Verdict(False, None, parsed=False)
+    correct = _settle(given, boxed(answer) or answer.rpartition("####")[2].strip())
+    return Verdict(bool(correct), given[:LONGEST], parsed=correct is not None)
+
+
+def equivalent(first: str, second: str) -> bool:
+    """Whether two bare answers are the same. Neither is the reference, so their order does not matter."""
+    return bool(_settle(first, second) or _settle(second, first))
+
+
+def _settle(given: str, wanted: str) -> bool | None:
+    if max(len(given), len(wanted)) > LONGEST:
+        return given == wanted or None
+    return _compare(given, wanted)
+
+
+@lru_cache(maxsize=4096)
+def _compare(given: str, wanted: str) -> bool | None:
+    try:
+        return same_answer(given, wanted, Exact())
+    except (Unsettled, RecursionError):
+        return None
+    except TooHard:
+        from arena_judges.rules.math.worker import WORKER
+
+        return WORKER.compare(given, wanted)

@@ -1,0 +1,91 @@
+"""The reports over REST. A GET never calls a model, and shows items only to a key with the scope `run`."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from arena.errors import InputError
+from arena.findings.document import Report
+from arena.judging.audit import audit_judge
+from arena.reports.audit.report import judge_report
+from arena.reports.build import build_report
+from arena.reports.correlation.report import correlation_report
+from arena.reports.correlation.score_table import read_score_table
+from arena.reports.query import USUAL_AUDIT_PAIRS, ReportQuery, read_aliases
+from arena_ui.api.deps import UPLOAD_BODY, CallerDep, ServiceDep, Upload, needs
+from arena_ui.report.page import whole_file
+
+router = APIRouter(tags=["reports"])
+Format = Annotated[
+    Literal["json", "html"], Query(alias="format", description="html is one self-contained file.")
+]
+
+
+class AuditRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    judge: str | None = Field(None, description="A configured model. By default, the settings' judge.")
+    benchmark: str | None = None
+    limit: int = Field(USUAL_AUDIT_PAIRS, ge=1, description="Pairs to try, at ten calls each.")
+    budget: float | None = Field(None, ge=0, description="In dollars.")
+
+
+def _query(
+    request: Request,
+    caller: CallerDep,
+    pool: str | None = None,
+    judge: str | None = None,
+    voters: Annotated[str | None, Query(max_length=200, description="A pattern such as expert_*.")] = None,
+    turn: Annotated[int | None, Query(ge=1, le=10_000)] = None,
+    category: str | None = None,
+    benchmark: str | None = None,
+    reference: str | None = None,
+    top: int | None = None,
+    complete_rows: bool = False,
+    alias: Annotated[list[str] | None, Query(description="OTHER_NAME=NAME")] = None,
+) -> ReportQuery:
+    if "scores" in request.query_params:
+        raise InputError(
+            "A request cannot name a file on the server. POST the table to /reports/correlation."
+        )
+    query = ReportQuery(pool, judge, voters, turn, category, benchmark, reference, top, complete_rows)
+    return replace(query, aliases=read_aliases(alias or ()), private=caller.can("run"))
+
+
+QueryDep = Annotated[ReportQuery, Depends(_query)]
+
+
+@router.get("/reports/{name}")
+def get_report(
+    name: str, query: QueryDep, service: ServiceDep, request: Request, form: Format = "json"
+) -> Any:
+    """One of agreement, judge (the stored audits), correlation, cost, panorama and soundness."""
+    return _answer(build_report(service, name, query), request, form)
+
+
+@router.post("/reports/correlation", dependencies=[Depends(needs("run"))], openapi_extra=UPLOAD_BODY)
+def correlate_table(
+    upload: Upload, query: QueryDep, service: ServiceDep, request: Request, form: Format = "json"
+) -> Any:
+    """Check the columns of a score table against the arena, or against one of them. Nothing is stored."""
+    if upload.fields:
+        raise InputError("Send the options as query parameters, and only the file in the form.")
+    return _answer(
+        correlation_report(service, query, read_score_table(upload.path, upload.name)), request, form
+    )
+
+
+@router.post("/reports/judge", dependencies=[Depends(needs("run"))])
+def audit(body: AuditRequest, service: ServiceDep, request: Request, form: Format = "json") -> Any:
+    """Audit a judge, which spends money. If `complete` is false, the same request goes on from there."""
+    done = audit_judge(service, body.judge, body.benchmark, body.limit, body.budget)
+    return _answer(judge_report(service, ReportQuery(private=True), done), request, form)
+
+
+def _answer(report: Report, request: Request, form: str) -> Any:
+    if form == "json":
+        return report.as_json()
+    saved = {"Content-Disposition": f'attachment; filename="{report.name}.html"'}
+    return Response(whole_file(report, str(request.base_url)), media_type="text/html", headers=saved)

@@ -1,0 +1,188 @@
+"""Routes for runs: start, watch, inspect, compare, and the uploads that feed them."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Query
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+from typing_extensions import TypedDict
+
+from arena.errors import InputError
+from arena.runs import item_sets, queries, summary
+from arena.runs.catalogue import BenchmarkView, list_benchmarks
+from arena.runs.items import ItemView, list_items, open_item
+from arena.runs.planning.estimate import Estimates, estimate
+from arena.runs.planning.plan import plan_runs
+from arena.runs.planning.recorded import plan_answers
+from arena.runs.planning.request import RunRequest
+from arena.runs.protocol import mismatch_warnings
+from arena.runs.start import idempotency, start_runs
+from arena.runs.views import RunView, run_view
+from arena_ui.api.deps import UPLOAD_BODY, Caller, ServiceDep, Upload, needs
+
+router = APIRouter(tags=["runs"])
+keyed = APIRouter(dependencies=[Depends(needs("run"))])
+Offset = Annotated[int, Query(ge=0, le=2**31)]
+PageSize = Annotated[int, Query(ge=1, le=1000)]
+EVENT_SECONDS = 1.0
+
+
+class Benchmarks(TypedDict):
+    benchmarks: list[BenchmarkView]
+
+
+class Runs(TypedDict):
+    runs: list[RunView]
+
+
+class Page(TypedDict):
+    total: int
+    next_offset: int | None
+
+
+class RunPage(Runs, Page):
+    warnings: list[str]
+
+
+class ItemPage(Page):
+    items: list[ItemView]
+
+
+class QuestionSetView(TypedDict):
+    id: str
+    name: str
+    questions: int
+
+
+def _page(total: int, offset: int, limit: int) -> Page:
+    return {"total": total, "next_offset": offset + limit if offset + limit < total else None}
+
+
+@router.get("/benchmarks")
+def benchmarks() -> Benchmarks:
+    """The catalogue."""
+    return {"benchmarks": list_benchmarks()}
+
+
+@keyed.post("/runs", status_code=202)
+def start(
+    request: RunRequest,
+    service: ServiceDep,
+    caller: Annotated[Caller, Depends(needs("run"))],
+    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+) -> Runs:
+    """Start runs. A request that repeats an earlier one resumes or returns its runs."""
+    once = idempotency(caller.voter, idempotency_key, request.model_dump()) if idempotency_key else None
+    runs = start_runs(service, plan_runs(service, request, local=False), budget=request.budget, once=once)
+    return {"runs": [run_view(service, run) for run in runs]}
+
+
+@keyed.post("/runs/estimate")
+def dry_run(request: RunRequest, service: ServiceDep) -> Estimates:
+    """The calls, tokens and cost that these runs would take. Nothing is spent."""
+    return estimate(service, plan_runs(service, request, local=False))
+
+
+@keyed.get("/runs")
+def runs(service: ServiceDep, offset: Offset = 0, limit: PageSize = 50) -> RunPage:
+    """Runs, newest first."""
+    page, total = queries.list_runs(service, offset, limit)
+    views = [run_view(service, run) for run in page]
+    return {"runs": views, "warnings": mismatch_warnings(page), **_page(total, offset, limit)}
+
+
+@keyed.get("/runs/{run_id}")
+def one_run(run_id: str, service: ServiceDep) -> RunView:
+    """One run, with its progress and cost so far."""
+    return run_view(service, queries.get_run(service, run_id))
+
+
+@keyed.get("/runs/{run_id}/items")
+def items(
+    run_id: str,
+    service: ServiceDep,
+    only: Annotated[str | None, Query(description="right, wrong, badly-formatted, or an outcome.")] = None,
+    item: Annotated[str | None, Query(description="Just this item, with the calls behind it.")] = None,
+    offset: Offset = 0,
+    limit: PageSize = 100,
+) -> ItemPage:
+    """A run's items with their responses and verdicts."""
+    run = queries.get_run(service, run_id)
+    if item is not None:
+        parts = open_item(service, run, item)
+        return {"items": parts, "total": len(parts), "next_offset": None}
+    page, total = list_items(service, run, only, offset, limit)
+    return {"items": page, **_page(total, offset, limit)}
+
+
+@keyed.get(
+    "/runs/{run_id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+def events(run_id: str, service: ServiceDep) -> StreamingResponse:
+    """Server-sent events, each holding the run: `progress` every second, then one `end`."""
+    queries.get_run(service, run_id)
+
+    async def stream() -> AsyncIterator[str]:
+        while True:
+            view = await run_in_threadpool(one_run, run_id, service)
+            has_ended = view["finished_at"] is not None
+            yield f"event: {'end' if has_ended else 'progress'}\ndata: {json.dumps(view)}\n\n"
+            if has_ended:
+                return
+            await asyncio.sleep(EVENT_SECONDS)
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(stream(), media_type="text/event-stream", headers=headers)
+
+
+@keyed.post("/runs/{run_id}/cancel")
+def cancel(run_id: str, service: ServiceDep) -> RunView:
+    """Stop a run. Starting it again resumes it."""
+    return run_view(service, summary.cancel(service, run_id))
+
+
+@keyed.post("/question-sets", status_code=201, openapi_extra=UPLOAD_BODY)
+def upload_questions(file: Upload, service: ServiceDep) -> QuestionSetView:
+    """Upload a question file. Its id then serves as a benchmark's name."""
+    stored = item_sets.upload(service, file.path, file.fields.get("name") or file.name)
+    return {"id": stored.id, "name": stored.name, "questions": stored.size}
+
+
+@keyed.post("/answers", status_code=202, openapi_extra=UPLOAD_BODY)
+def upload_answers(
+    file: Upload,
+    service: ServiceDep,
+    benchmark: str | None = None,
+    model: str | None = None,
+    rule: str | None = None,
+    judge: Annotated[list[str] | None, Query()] = None,
+    baseline: Annotated[list[str] | None, Query()] = None,
+    budget: float | None = None,
+) -> Runs:
+    """Score a file of recorded answers. `benchmark` and `model` are needed, in the query or the form."""
+    given = {
+        "benchmark": benchmark,
+        "model": model,
+        "rule": rule,
+        "judge": judge,
+        "baseline": baseline,
+        "budget": budget,
+    }
+    values = {name: file.fields.get(name) if value is None else value for name, value in given.items()}
+    if not values["benchmark"] or not values["model"]:
+        raise InputError("Say whose answers to what these are: ?benchmark=NAME&model=NAME.")
+    request = RunRequest.of(models=values.pop("model"), **values)
+    # Under its own name, so that a message names the sender's file and an official format is recognised.
+    named = file.path.rename(file.path.with_name("upload" if file.name.strip(".") == "" else file.name[-60:]))
+    plan = plan_answers(
+        service, request.benchmark or "", named, request.models[0], request.options(), local=False
+    )
+    return {"runs": [run_view(service, run) for run in start_runs(service, [plan], budget=request.budget)]}
+
+
+router.include_router(keyed)

@@ -1,0 +1,150 @@
+"""Commands for ratings: leaderboard, demo, and importing and exporting votes."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from arena.ratings.query import Assist, BoardQuery, Cluster, Intervals, Method
+from arena.wording import by_reason, count
+from arena_benchmarks.errors import InputError
+from arena_ui.board_table import board_table, footnotes, style_table
+from arena_ui.cli.output import AsJson, print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from arena.ratings.board import Leaderboard
+    from arena.votes.importing import Imported
+
+Date = Annotated[str | None, typer.Option(metavar="DATE", help="An end of the date range, like 2024-08-14.")]
+
+
+def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> None:
+    app.command()(leaderboard)
+    app.command()(demo)
+    imports.command("votes")(import_votes)
+    exports.command("votes")(export_votes)
+
+
+def leaderboard(
+    file: Annotated[Path | None, typer.Argument(help="Rate this file of votes without storing it.")] = None,
+    pool: Annotated[str | None, typer.Option(help="The pool to rate.", show_default="live")] = None,
+    judge: Annotated[str | None, typer.Option(help="Rate this judge's verdicts, not people's votes.")] = None,
+    method: Annotated[Method, typer.Option(help="Bradley-Terry or online Elo.")] = "bt",
+    style_control: Annotated[
+        bool, typer.Option("--style-control", help="Control for length, headers, lists and bold.")
+    ] = False,
+    style_feature: Annotated[
+        list[str] | None, typer.Option(help="Control only for these of the four.")
+    ] = None,
+    cluster: Annotated[Cluster, typer.Option(help="What the intervals are clustered by.")] = "auto",
+    intervals: Annotated[Intervals, typer.Option(help="How the intervals are worked out.")] = "sandwich",
+    assist: Annotated[Assist | None, typer.Option(help="Sharpen the human ratings with --judge.")] = None,
+    category: Annotated[str | None, typer.Option(help="Only battles in this category.")] = None,
+    language: Annotated[str | None, typer.Option(help="Only battles in this language.")] = None,
+    since: Date = None,
+    until: Date = None,
+    without_voter: Annotated[list[str] | None, typer.Option(help="Refit without this voter.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rate the models in a pool, or in a file of votes."""
+    if file and pool:
+        raise InputError("Give a file or --pool, not both. `arena import votes` adds a file to a pool.")
+    query = BoardQuery(
+        pool=pool or BoardQuery.pool,
+        judge=judge,
+        method=method,
+        style_control=style_control,
+        style_features=tuple(style_feature or ()),
+        cluster=cluster,
+        intervals=intervals,
+        assist=assist,
+        category=category,
+        language=language,
+        since=since,
+        until=until,
+        without_voters=tuple(without_voter or ()),
+    )
+    if file:
+        from arena.ratings.api import rate_table
+
+        board = rate_table(file, query)
+    else:
+        from arena.service import Service
+        from arena.votes import boards
+
+        with Service() as service:
+            board = boards.leaderboard(service, query)
+    print_json(board) if as_json else _print_board(board)
+
+
+def import_votes(
+    file: Annotated[Path, typer.Argument(help="Votes, in any layout that docs/ratings.md lists.")],
+    pool: Annotated[str, typer.Option(help="The pool to add them to.")],
+    judge: Annotated[str | None, typer.Option(help="The file holds this judge's verdicts.")] = None,
+    human: Annotated[
+        bool, typer.Option("--human", help="People cast them, though it looks otherwise.")
+    ] = False,
+    clean: Annotated[bool, typer.Option("--clean", help="Mark leaks, floods and odd voters.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Load human votes, or a judge's verdicts. Loading a file again adds nothing."""
+    from arena.service import Service
+    from arena.votes import importing
+
+    with Service() as service:
+        imported = importing.import_votes(service, file, importing.Target(pool, judge, human, clean))
+    print_json(imported) if as_json else _print_import(imported)
+
+
+def export_votes(
+    file: Annotated[Path, typer.Argument(help="Ends in .jsonl, .json, .csv or .tsv, and perhaps .gz.")],
+    pool: Annotated[str, typer.Option(help="The pool to export.")] = BoardQuery.pool,
+    judge: Annotated[str | None, typer.Option(help="Export this judge's verdicts.")] = None,
+    pairs: Annotated[bool, typer.Option("--pairs", help="Write prompt, chosen and rejected.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a pool's battles and votes, or its preference pairs."""
+    from arena.service import Service
+    from arena.votes import export
+
+    with Service() as service:
+        exported = export.export_votes(service, file, pool, judge, pairs)
+    if as_json:
+        return print_json(exported)
+    skipped = f" Skipped: {by_reason(exported['skipped'])}." if exported["skipped"] else ""
+    return say(f"Wrote {count(exported['rows'], 'preference pair' if pairs else 'row')} to {file}.{skipped}")
+
+
+def demo(as_json: AsJson = False) -> None:
+    """Load 26,919 public Chatbot Arena votes and three judges' verdicts into the pool arena-33k."""
+    from arena.service import Service
+    from arena.votes import boards
+    from arena.votes.demo import POOL, load_demo
+
+    with Service() as service:
+        imports = load_demo(service)
+        board = boards.leaderboard(service, BoardQuery(pool=POOL))
+    if as_json:
+        return print_json({**board, "imports": imports})
+    _print_board(board)
+    say("The votes are by the users of LMSYS Chatbot Arena. They come with no texts, voters or costs.")
+    return say(f"Next: `arena report agreement --pool {POOL}`, or `arena serve` and its Leaderboard page.")
+
+
+def _print_board(board: "Leaderboard") -> None:
+    if board["models"]:
+        print_table(*board_table(board), title=board["title"])
+        if board["style"]:
+            print_table(*style_table(board))
+        say(" ".join(footnotes(board)), "dim")
+    warn(board["warnings"])
+
+
+def _print_import(imported: "Imported") -> None:
+    kinds = [count(imported["human"], "human vote")] if imported["human"] else []
+    kinds += [f"{count(n, 'verdict')} by {judge}" for judge, n in imported["judges"].items()]
+    known = f" {imported['already_stored']:,} were there already." if imported["already_stored"] else ""
+    say(f"Added {' and '.join(kinds) or 'nothing'} to the pool {imported['pool']}.{known}")
+    if imported["excluded"]:
+        say(f"Kept but not rated: {by_reason(imported['excluded'])}.")
+    warn(imported["warnings"])

@@ -1,0 +1,58 @@
+"""The `arena` command."""
+
+import atexit
+import gc
+import io
+import logging
+import sys
+
+import typer
+
+from arena_benchmarks.errors import InputError
+from arena_ui.cli import battles, jobs, judging, leaderboard, models, operations, reports, runs, soundness
+from arena_ui.cli.output import note
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        name="arena",
+        help="Which language model is better, how sure can you be, and what does it cost?",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # its tracebacks show local variables, which may hold a key
+    )
+    imports = typer.Typer(help="Load recorded answers, judgments or votes.", no_args_is_help=True)
+    exports = typer.Typer(help="Write a run's answers or judgments, or a pool's votes.", no_args_is_help=True)
+    for commands in (operations, runs, jobs, leaderboard, battles, judging, reports, soundness, models):
+        commands.register(app, imports, exports)
+    app.add_typer(imports, name="import")
+    app.add_typer(exports, name="export")
+    return app
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(self.format(record), "yellow" if record.levelno >= logging.WARNING else None)
+
+
+def main() -> None:
+    # Imports and runs make many lasting objects. Python's default scans them again and again, and at exit.
+    gc.set_threshold(10_000, 30, 30)
+    atexit.register(gc.freeze)
+    from arena.errors import EXPECTED
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe may have an encoding that lacks a name's letters
+            stream.reconfigure(errors="replace")
+    log = logging.getLogger("arena")
+    log.handlers, log.propagate = [_Notes()], False
+    log.setLevel(logging.INFO)
+    try:
+        build()()
+    except EXPECTED as error:
+        note(f"Error: {error}", "red")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""Commands about the models themselves: listing, checking and hosting them."""
+
+import signal
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from arena_ui.cli.output import AsJson, note, print_json, say
+
+COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> None:
+    app.command()(models)
+    app.command()(doctor)
+    app.command()(vllm)
+
+
+def models(as_json: AsJson = False) -> None:
+    """List the configured models, with their prices. Nothing is called or started."""
+    from arena.service import Service
+
+    with Service() as service:
+        listed = [service.models.describe(name) for name in service.models.names()]
+        judge = service.models.default_judge()
+    if as_json:
+        print_json({"models": listed, "default_judge": judge})
+        return
+    for model in listed:
+        say(f"{model['name']}: {model['model']} ({model['provider']})", "bold")
+        say(f"  Server: {model['server']}, {model['concurrency']} calls at once")
+        say(f"  Price: {_price(model['price'])}")
+    say(f"Default judge: {judge or 'none. Set judge in arena.toml, or pass --judge'}.")
+
+
+def _price(price: dict[str, Any] | None) -> str:
+    if price is None:
+        return "unknown"
+    if "gpu_hour" in price:
+        return f"${price['gpu_hour']:g} a GPU hour"
+    if not (price["input"] or price["output"]):
+        return "free"
+    return f"${price['input']:g} in, ${price['output']:g} out, per million tokens"
+
+
+def doctor(
+    start: Annotated[
+        bool, typer.Option("--start", help="Also download local models and launch vLLM.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check the settings, the database, the data and each model. Asks each model one short question."""
+    from arena.doctor import examine
+
+    checks = []
+    for check in examine(start):
+        checks.append(check)
+        if not as_json:
+            say(f"{check.status:8}{check.check}: {check.detail}", COLOURS[check.status])
+    failed = [check.check for check in checks if check.status == "failed"]
+    if as_json:
+        print_json({"ok": not failed, "checks": [asdict(check) for check in checks]})
+    if failed:
+        raise typer.Exit(2 if "settings" in failed else 1)
+
+
+def vllm(
+    model: Annotated[str, typer.Argument(help='A model with provider = "vllm" and no base_url.')],
+) -> None:
+    """Launch a model's vLLM server and keep it up, for runs to share. Ctrl-C stops it."""
+    from arena.models.serving import serve_vllm
+    from arena.settings import load_settings
+
+    def ready(url: str, launched_here: bool) -> None:
+        if launched_here:
+            note(f"{model} is ready at {url}. Runs on this machine will use it. Ctrl-C stops it.")
+        else:
+            note(f"{model} is already running at {url}.")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serve_vllm(load_settings(), model, ready)

@@ -1,0 +1,169 @@
+"""`arena report ...`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from arena.reports.query import USUAL_AUDIT_PAIRS, ReportQuery, read_aliases
+from arena_benchmarks.errors import InputError
+from arena_ui.cli.output import AsJson, note, print_json, status_line
+
+if TYPE_CHECKING:
+    from arena.findings.document import Report
+
+SITE = "http://127.0.0.1:7860"
+
+Pool = Annotated[str | None, typer.Option(help="The pool of votes.", show_default="live")]
+UnusedPool = Annotated[str | None, typer.Option(hidden=True)]  # every report takes --pool
+Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one self-contained HTML file.")]
+Site = Annotated[str, typer.Option(metavar="URL", help="The Arena that the HTML file's links lead to.")]
+Aliases = Annotated[list[str] | None, typer.Option(metavar="OTHER_NAME=NAME", help="Join two model names.")]
+Benchmark = Annotated[str | None, typer.Option(help="Only this benchmark.")]
+
+reports = typer.Typer(help="Check judges, benchmarks and costs against each other.", no_args_is_help=True)
+
+
+def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> None:
+    app.add_typer(reports, name="report")
+
+
+@reports.command()
+def agreement(
+    pool: Pool = None,
+    voters: Annotated[
+        str | None, typer.Option(metavar="GLOB", help="Only voters such as 'expert_*'.")
+    ] = None,
+    turn: Annotated[int | None, typer.Option(min=1, help="Only this turn.")] = None,
+    category: Annotated[str | None, typer.Option(help="Only this category.")] = None,
+    judge: Annotated[str | None, typer.Option(help="Only this judge.")] = None,
+    html: Html = None,
+    site: Site = SITE,
+    as_json: AsJson = False,
+) -> None:
+    """Which judge can I trust? Judges against people, on the same battles."""
+    query = ReportQuery(pool=pool, voters=voters, turn=turn, category=category, judge=judge, private=True)
+    _show(_stored("agreement", query), html, site, as_json)
+
+
+@reports.command("judge")
+def audit(
+    judge: Annotated[
+        str | None, typer.Option(help="The judge to audit.", show_default="the settings' judge")
+    ] = None,
+    benchmark: Benchmark = None,
+    limit: Annotated[int, typer.Option(min=1, help="Pairs to try, at ten calls each.")] = USUAL_AUDIT_PAIRS,
+    budget: Annotated[float | None, typer.Option(metavar="USD", help="Spend no more than this.")] = None,
+    stored: Annotated[bool, typer.Option("--stored", help="Show earlier audits, and call no judge.")] = False,
+    pool: UnusedPool = None,
+    html: Html = None,
+    site: Site = SITE,
+    as_json: AsJson = False,
+) -> None:
+    """Audit a judge on right and wrong answers from the rule track. This calls the judge."""
+    from arena.judging.audit import audit_judge
+    from arena.reports.audit.report import judge_report
+    from arena.service import Service
+
+    with Service() as service, status_line() as status:
+
+        def progress(_share: float, text: str) -> None:
+            status(text)
+
+        done = None if stored else audit_judge(service, judge, benchmark, limit, budget, progress, local=True)
+        report = judge_report(service, ReportQuery(judge=judge, benchmark=benchmark, private=True), done)
+    _show(report, html, site, as_json)
+    if done and done.error:
+        raise typer.Exit(1)
+
+
+@reports.command()
+def correlation(
+    pool: Pool = None,
+    scores: Annotated[Path | None, typer.Option(metavar="FILE", help="A table: a row per model.")] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="What to compare with.", show_default="the arena")
+    ] = None,
+    top: Annotated[int | None, typer.Option(metavar="K", help="Over the reference's K best models.")] = None,
+    complete_rows: Annotated[
+        bool, typer.Option("--complete-rows", help="Only the models that have every score.")
+    ] = False,
+    benchmark: Benchmark = None,
+    alias: Aliases = None,
+    html: Html = None,
+    site: Site = SITE,
+    as_json: AsJson = False,
+) -> None:
+    """Is my benchmark valid? Its order of the models against the arena's."""
+    from arena.reports.correlation.report import correlation_report
+    from arena.reports.correlation.score_table import read_score_table
+    from arena.service import Service
+
+    query = ReportQuery(
+        pool=pool,
+        reference=reference,
+        top=top,
+        complete_rows=complete_rows,
+        benchmark=benchmark,
+        aliases=read_aliases(alias or ()),
+        private=True,
+    )
+    with Service() as service:
+        report = correlation_report(service, query, read_score_table(scores) if scores else None)
+    _show(report, html, site, as_json)
+
+
+@reports.command()
+def cost(
+    pool: Pool = None, alias: Aliases = None, html: Html = None, site: Site = SITE, as_json: AsJson = False
+) -> None:
+    """What does quality cost? Money spent, and the cheapest model that is good enough."""
+    query = ReportQuery(pool=pool, aliases=read_aliases(alias or ()), private=True)
+    _show(_stored("cost", query), html, site, as_json)
+
+
+@reports.command()
+def panorama(
+    pool: Pool = None, alias: Aliases = None, html: Html = None, site: Site = SITE, as_json: AsJson = False
+) -> None:
+    """Every model, across the arena and every benchmark."""
+    query = ReportQuery(pool=pool, aliases=read_aliases(alias or ()), private=True)
+    _show(_stored("panorama", query), html, site, as_json)
+
+
+@reports.command()
+def soundness(
+    benchmark: Benchmark = None,
+    pool: UnusedPool = None,
+    html: Html = None,
+    site: Site = SITE,
+    as_json: AsJson = False,
+) -> None:
+    """Is the benchmark itself sound? Suspected label errors, and saturation."""
+    _show(_stored("soundness", ReportQuery(benchmark=benchmark, private=True)), html, site, as_json)
+
+
+def _stored(name: str, query: ReportQuery) -> "Report":
+    from arena.reports.build import build_report
+    from arena.service import Service
+
+    with Service() as service:
+        return build_report(service, name, query)
+
+
+def _show(report: "Report", html: Path | None, site: str, as_json: bool) -> None:
+    from arena_ui.report.terminal import print_report
+
+    if html:
+        from arena_ui.report.page import whole_file
+
+        try:
+            html.write_bytes(whole_file(report, site))
+        except OSError as error:
+            raise InputError(f"Cannot write {html}: {error.strerror}. Choose another path.") from error
+    if as_json:
+        print_json(report.as_json())
+    else:
+        print_report(report)
+    if html:
+        note(f"Wrote {html}")

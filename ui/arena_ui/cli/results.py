@@ -1,0 +1,138 @@
+"""Commands that read what is stored: benchmarks, runs, show, compare and the exports of a run."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from arena_ui.cli import run_display
+from arena_ui.cli.output import AsJson, print_json, print_table, say, warn
+from arena_ui.cli.run_options import Rule, RunId
+
+if TYPE_CHECKING:
+    from arena.runs.items import Export
+
+EXPORTS: dict["Export", str] = {
+    "answers": "Write a run's answers, in the official tool's format where there is one.",
+    "judgments": "Write a judged run's verdicts in the official tool's format.",
+    "items": "Write a run's items with their verdicts and costs.",
+}
+
+
+def register(app: typer.Typer, exports: typer.Typer) -> None:
+    for command in (benchmarks, runs, show, compare):
+        app.command()(command)
+    for what, purpose in EXPORTS.items():
+        exports.command(what, help=purpose)(_exporter(what))
+
+
+def benchmarks(
+    name: Annotated[str | None, typer.Argument(help="Show this one's rules, templates and settings.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the catalogue."""
+    from arena.runs.catalogue import describe, list_benchmarks
+
+    found = [describe(name)] if name else list_benchmarks()
+    if as_json:
+        print_json({"benchmarks": found})
+    elif name:
+        details: dict[str, Any] = dict(found[0])
+        details |= {f"--set {setting}": purpose for setting, purpose in details.pop("settings").items()}
+        for label, value in details.items():
+            if value:
+                say(f"{label}: {', '.join(value) if isinstance(value, list) else value}")
+    else:
+        rows = ([each["name"], each["track"], each["licence"], each["description"]] for each in found)
+        print_table(["Name", "Track", "Licence", "What it is"], rows)
+
+
+def runs(
+    limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many to list.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """List runs, newest first."""
+    from arena.runs.protocol import mismatch_warnings
+    from arena.runs.queries import list_runs
+    from arena.runs.views import run_view
+    from arena.service import Service
+
+    with Service() as service:
+        page, total = list_runs(service, limit=limit)
+        views = [run_view(service, run) for run in page]
+    if as_json:
+        print_json({"runs": views, "total": total, "warnings": mismatch_warnings(page)})
+    elif views:
+        run_display.print_run_table(views)
+        warn(mismatch_warnings(page))
+    else:
+        say("No runs yet. Try: arena run starter --model NAME. `arena models` lists the names.")
+
+
+def show(
+    run_id: RunId,
+    items: Annotated[bool, typer.Option("--items", help="List its items too.")] = False,
+    only: Annotated[
+        str | None, typer.Option(help="List these items: right, wrong, badly-formatted, or an outcome.")
+    ] = None,
+    item: Annotated[str | None, typer.Option(help="Open the item with this id, with its calls.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a run's score, counts and cost."""
+    from arena.runs.items import list_items, open_item
+    from arena.runs.queries import get_run
+    from arena.runs.views import run_view
+    from arena.service import Service
+
+    with Service() as service:
+        run = get_run(service, run_id)
+        shown: dict[str, Any] = {"runs": [run_view(service, run)]}
+        if item is not None:
+            shown["items"] = open_item(service, run, item)
+        elif items or only:
+            shown["items"] = list_items(service, run, only)[0]
+    if as_json:
+        print_json(shown)
+    elif item is not None:
+        run_display.print_item(shown["items"])
+    else:
+        run_display.print_runs(shown["runs"], every_group=True)
+        if "items" in shown:
+            run_display.print_items(shown["items"])
+
+
+def compare(
+    run_a: Annotated[str, typer.Argument(metavar="RUN_A")],
+    run_b: Annotated[str, typer.Argument(metavar="RUN_B")],
+    rule: Rule = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test whether B differs from A on the same questions, and what each cost. No model is called."""
+    import arena
+
+    (print_json if as_json else run_display.print_comparison)(arena.compare(run_a, run_b, rule=rule))
+
+
+def _exporter(what: "Export") -> Callable[..., None]:
+    def export(
+        run_id: RunId,
+        file: Annotated[
+            Path, typer.Argument(help="Its ending picks the format: .jsonl, .json or .csv, and .gz.")
+        ],
+        as_json: AsJson = False,
+    ) -> None:
+        from arena.runs.items import export_rows
+        from arena.runs.queries import get_run
+        from arena.service import Service
+        from arena_benchmarks.files.write import write_rows
+
+        with Service() as service:
+            rows = export_rows(service, get_run(service, run_id), what)
+        write_rows(file, rows)
+        if as_json:
+            print_json({"file": str(file), "rows": len(rows)})
+        else:
+            say(f"Wrote {len(rows):,} rows to {file}.")
+
+    return export

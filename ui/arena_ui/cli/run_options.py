@@ -1,0 +1,44 @@
+"""The flags that the run commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from arena_benchmarks.errors import InputError
+
+Bench = Annotated[str, typer.Argument(metavar="BENCH", help="A catalogue name or a question file.")]
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, from `arena runs`.")]
+InputFile = Annotated[Path, typer.Argument(metavar="FILE", exists=True)]
+Judges = Annotated[list[str] | None, typer.Option("--judge", help="The judge. Repeat it for a panel.")]
+Baselines = Annotated[
+    list[str] | None, typer.Option("--baseline", help="Judge against this model, run or answer file.")
+]
+Rule = Annotated[
+    str | None, typer.Option(help="How answers are checked, such as strict, tolerant, math or choice.")
+]
+Limit = Annotated[int | None, typer.Option(help="Use a seeded sample of this many questions.")]
+Budget = Annotated[float | None, typer.Option(help="Spend at most this many USD in all, judges included.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print calls, tokens and cost, and spend nothing.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="A benchmark's own setting: see `arena benchmarks NAME`."
+    ),
+]
+
+
+def template_of(name: str) -> str:
+    """The text of a template file. Anything else is a name, or is the template itself."""
+    if "{question}" in name or not Path(name).is_file():
+        return name
+    from arena_benchmarks.files.encoding import detect
+
+    data = Path(name).read_bytes()
+    text = data.decode(detect(data, iter([data]), name), errors="replace")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+    if "{question}" not in text:
+        raise InputError(
+            f"The template {name} has no {{question}}, so the model would never see the question."
+        )
+    return text

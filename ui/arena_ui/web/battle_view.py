@@ -1,0 +1,115 @@
+"""A battle as HTML. The page's stylesheet shows the right controls from its data-state and data-mode."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from markupsafe import Markup
+
+from arena.battles.turns import SIDES, Shown, Turn
+from arena.votes import cleaning
+from arena_ui.web.common import safe
+from arena_ui.web.markdown import render
+
+EXAMPLES = (
+    "Explain why the sky is blue to a five-year-old.",
+    "Write a Python function that checks for a palindrome.",
+    "Write a four-line poem about a lighthouse.",
+    "Solve x² − 5x + 6 = 0, step by step.",
+    "Plan a rainy Sunday with two children and no car.",
+    "Decline a meeting politely, in two sentences.",
+)
+_WELCOME = {
+    "blind": (
+        "Which answer is better?",
+        "Ask anything. Two unnamed models answer. Vote, and see who they were.",
+    ),
+    "named": ("Two models, side by side", "You know their names, so these battles are never rated."),
+    "stored": ("Judge stored answers", "Two models answered the same benchmark question. Which did better?"),
+}
+_NOT_RATED = {
+    cleaning.LEAK: "an answer gave its model or maker away",
+    cleaning.CAP: "you have reached today's limit of rated votes",
+    cleaning.FLOOD: "this prompt has had its share of votes already",
+}
+_OUTCOME = {"tie": "Tie", "both_bad": "Both bad"}
+_TYPING = Markup('<span class="typing" role="status" aria-label="Writing"><i></i><i></i><i></i></span>')
+
+_rendered = lru_cache(maxsize=256)(render)  # a finished answer stays as it is while the other one grows
+
+
+def welcome(mode: str, examples: Sequence[str] | None, note: str | None = None) -> str:
+    chips = Markup().join(
+        Markup('<button type="button" class="example">{}</button>').format(example)
+        for example in (EXAMPLES if examples is None else examples)
+        if mode != "stored"
+    )
+    body = Markup('<div class="welcome"><h1>{}</h1><p>{}</p><div class="examples">{}</div></div>')
+    return _board("empty", mode, body.format(*_WELCOME[mode], chips) + _note(note))
+
+
+def earlier_turns(shown: Shown) -> str:
+    return Markup().join(_turn(shown, turn, is_last=False) for turn in shown.turns[:-1])
+
+
+def last_turn(shown: Shown) -> str:
+    body = _turn(shown, shown.turns[-1], is_last=True) + _remarks(shown)
+    return _board(shown.state, shown.mode, body, f"{shown.id}/{len(shown.turns)}")
+
+
+def _board(state: str, mode: str, body: Markup, at: str = "") -> str:
+    board = Markup('<div class="board" data-state="{}" data-mode="{}" data-at="{}">{}</div>')
+    return board.format(state, mode, at, body)
+
+
+def _turn(shown: Shown, turn: Turn, *, is_last: bool) -> Markup:
+    answers = Markup().join(_answer(shown, turn, side, is_last=is_last) for side in SIDES)
+    block = Markup(
+        '<div class="turn"><div class="asked" dir="auto">{}</div><div class="answers">{}</div></div>'
+    )
+    return block.format(safe(turn.prompt), answers)
+
+
+def _answer(shown: Shown, turn: Turn, side: str, *, is_last: bool) -> Markup:
+    answer = getattr(turn, side)
+    body = _rendered(answer.text) if answer.text.strip() else Markup()
+    if is_last and shown.state == "answering":
+        body = body or _TYPING
+    elif answer.cut:
+        body += Markup('<p class="aside">Cut off at the length limit</p>')
+    else:
+        body = body or Markup('<p class="aside">No answer</p>')
+    name = shown.models[SIDES.index(side)] if shown.models else f"Model {side.upper()}"
+    verdict = "Your pick" if shown.winner == side else _OUTCOME.get(shown.winner or "")
+    badge = Markup('<span class="badge">{}</span>').format(verdict) if verdict and is_last else ""
+    card = Markup(
+        '<section class="answer side-{}{}"><header><span class="letter">{}</span>'
+        '<span class="name">{}</span>{}</header>{}</section>'
+    )
+    return card.format(side, " picked" * (shown.winner == side), side.upper(), safe(name), badge, body)
+
+
+def _remarks(shown: Shown) -> Markup:
+    if shown.state == "voted":
+        return _after_vote(shown)
+    if shown.state == "failed":
+        return _note(f"{shown.note} Send a prompt to try again.", "notice")
+    if shown.state == "stopped":
+        return _note("Stopped. Regenerate to get whole answers, or send a prompt to start a new battle.")
+    if shown.leaked and shown.state == "ready":
+        return _note(f"Your vote will be kept but not rated: {_NOT_RATED[cleaning.LEAK]}.", "notice")
+    return _note(shown.note)
+
+
+def _after_vote(shown: Shown) -> Markup:
+    assert shown.models is not None
+    reveal = Markup("A was <b>{}</b> and B was <b>{}</b>.").format(*map(safe, shown.models))
+    if shown.excluded:
+        why = _NOT_RATED[shown.excluded]
+        return _note(Markup("{} Your vote is kept but not rated: {}.").format(reveal, why), "notice")
+    link = "/leaderboard?pool=benchmarks" if shown.mode == "stored" else "/leaderboard"
+    thanks = Markup('{} Your vote is counted. <a href="{}">See the leaderboard</a>').format(reveal, link)
+    return _note(thanks, "notice thanks")
+
+
+def _note(text: str | None, kind: str = "notice info") -> Markup:
+    return Markup('<p class="{}" role="status">{}</p>').format(kind, safe(text)) if text else Markup()

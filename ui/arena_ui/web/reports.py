@@ -1,0 +1,166 @@
+"""The Reports page."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import gradio as gr
+from markupsafe import Markup
+
+from arena.errors import InputError
+from arena.findings.document import Chart, Report
+from arena.judging.audit import CALLS_PER_PAIR, audit_judge
+from arena.reports.audit.report import judge_report
+from arena.reports.build import REPORTS, build_report
+from arena.reports.correlation.report import correlation_report
+from arena.reports.correlation.score_table import read_score_table
+from arena.reports.query import USUAL_AUDIT_PAIRS, ReportQuery
+from arena.service import Service
+from arena.store.votes import LIVE_POOL
+from arena.votes.counts import pools
+from arena_ui.report import charts
+from arena_ui.report.page import CSS, show
+from arena_ui.web.common import caller, friendly, notices, require, safe, sign_in_notice
+
+__all__ = ["CSS", "build"]
+
+PROGRESS = gr.Progress()  # as a default value, it asks Gradio for a progress bar
+PRIVATE: dict[str, Any] = {"api_visibility": "private"}
+TYPED: dict[str, Any] = {"max_lines": 1, "info": "Enter applies it"}
+# The fields of ReportQuery that each report offers.
+FILTERS = {
+    "agreement": ("voters", "turn", "category"),
+    "correlation": ("reference", "benchmark", "top", "complete_rows"),
+}
+
+Shown = tuple[Report | None, Markup]  # the report, and what stands above it
+
+
+def build(page: gr.Blocks, service: Service) -> None:
+    shown = gr.State((None, Markup('<p class="muted">Working…</p>')))
+    with gr.Row():
+        name = gr.Radio(
+            [(name.title(), name) for name in REPORTS],
+            value="agreement",
+            label="Report",
+            scale=3,
+            min_width=320,
+        )
+        pool = gr.Dropdown([LIVE_POOL], label="Pool", filterable=False)
+    with gr.Accordion("Filters", open=False) as for_agreement:
+        filters = _agreement_filters()
+    with gr.Accordion("Options, and your own score table", open=False, visible=False) as for_correlation:
+        filters |= _correlation_filters()
+        table = gr.File(label="A row per model, a column per benchmark (needs a key)", height=140)
+    with gr.Column(visible=False) as for_judge:
+        _audit_form(page, service, shown)
+    gr.render([shown], [page.load, shown.change], trigger_mode="always_last", show_progress="hidden")(_draw)
+
+    @friendly
+    def arrive(request: gr.Request) -> list[Any]:
+        asked = dict(request.query_params)
+        votes = {LIVE_POOL: 0} | {found.name: found.votes for found in pools(service)}
+        first = next((name for name in (asked.get("pool", ""), *votes) if votes.get(name)), LIVE_POOL)
+        report = asked["report"] if asked.get("report") in REPORTS else "agreement"
+        return [report, gr.update(choices=list(votes), value=first)]
+
+    @friendly
+    def refresh(request: gr.Request, name: str, pool: str, upload: str | None, *values: Any) -> list[Any]:
+        given = {field: value for field, value in zip(filters, values, strict=True) if value}
+        chosen = {"pool": pool} | {field: given[field] for field in FILTERS.get(name, ()) if field in given}
+        found = _report(service, request, name, chosen, upload if name == "correlation" else None)
+        return [found, *(gr.update(visible=name == one) for one in ("agreement", "correlation", "judge"))]
+
+    wiring = {"inputs": [name, pool, table, *filters.values()], "show_progress": "minimal", **PRIVATE}
+    wiring |= {"outputs": [shown, for_agreement, for_correlation, for_judge], "show_progress_on": name}
+    page.load(arrive, outputs=[name, pool], show_progress="hidden", **PRIVATE).then(refresh, **wiring)
+    edits = [field.submit if isinstance(field, gr.Textbox) else field.change for field in filters.values()]
+    gr.on([name.input, pool.input, table.change, *edits], refresh, trigger_mode="always_last", **wiring)
+
+
+def _agreement_filters() -> dict[str, Any]:
+    with gr.Row():
+        return {
+            "voters": gr.Textbox(label="Voters", placeholder="expert_*", **TYPED),
+            "turn": gr.Dropdown(
+                [("Any", 0), *((str(turn), turn) for turn in range(1, 6))], value=0, label="Turn"
+            ),
+            "category": gr.Textbox(label="Category", **TYPED),
+        }
+
+
+def _correlation_filters() -> dict[str, Any]:
+    tops = [("All", 0), *((f"Top {k}", k) for k in (5, 6, 10, 20))]
+    with gr.Row():
+        return {
+            "reference": gr.Textbox(label="Reference", placeholder="the arena", **TYPED),
+            "benchmark": gr.Textbox(label="Benchmark", placeholder="all", **TYPED),
+            "top": gr.Dropdown(tops, value=0, label="Models"),
+            "complete_rows": gr.Checkbox(label="Only models with every score"),
+        }
+
+
+def _audit_form(page: gr.Blocks, service: Service, shown: gr.State) -> None:
+    notice = gr.HTML()
+    with gr.Row(equal_height=True, visible=False) as form:
+        judge = gr.Dropdown([], label="Judge")
+        limit = gr.Number(USUAL_AUDIT_PAIRS, label=f"Pairs, at {CALLS_PER_PAIR} calls each", precision=0)
+        budget = gr.Textbox(label="Budget in dollars", placeholder="none", max_lines=1)
+        start = gr.Button("Audit", variant="primary")
+
+    @friendly
+    def arrive(request: gr.Request) -> list[Any]:
+        judges = service.models.names() if caller(request).can("run") else []
+        usual = service.models.default_judge()
+        choices = gr.update(choices=judges, value=usual if usual in judges else next(iter(judges), None))
+        return [sign_in_notice(request, "run"), gr.update(visible=bool(judges)), choices]
+
+    @friendly
+    def audit(request: gr.Request, judge: str, limit: int | None, budget: str, bar: Any = PROGRESS) -> Shown:
+        require(request, "run")
+        done = audit_judge(service, judge, None, limit or 0, _dollars(budget), bar)
+        link = _file_link("judge", {"judge": done.judge})
+        return judge_report(service, ReportQuery(private=True), done), link
+
+    page.load(arrive, outputs=[notice, form, judge], show_progress="hidden", **PRIVATE)
+    start.click(audit, [judge, limit, budget], shown, show_progress_on=judge, **PRIVATE)
+
+
+def _dollars(text: str) -> float | None:
+    try:
+        return float(text.strip().removeprefix("$")) if text.strip() else None
+    except ValueError:
+        raise InputError("Write the budget as a number of dollars, such as 2.50.") from None
+
+
+def _report(
+    service: Service, request: gr.Request, name: str, chosen: dict[str, Any], upload: str | None
+) -> Shown:
+    """A mistake replaces the report, so that no figures stand under filters that they do not match."""
+    query = ReportQuery(**chosen, private=caller(request).can("run"))
+    try:
+        if upload:
+            require(request, "run")
+            return correlation_report(service, query, read_score_table(Path(upload))), Markup()
+        return build_report(service, name, query), _file_link(name, chosen)
+    except InputError as error:
+        return None, notices([error])
+
+
+def _file_link(name: str, chosen: dict[str, Any]) -> Markup:
+    link = Markup('<p style="text-align: right"><a href="{}" download>Download as one HTML file</a></p>')
+    return link.format(f"/api/v1/reports/{name}?{urlencode(chosen | {'format': 'html'})}")
+
+
+def _draw(shown: Shown) -> None:
+    report, above = shown
+    gr.HTML(above + (safe(show.opening(report)) if report else ""))
+    if report is None:
+        return
+    for part in report.shown_parts():
+        if isinstance(part, Chart):
+            gr.HTML(safe(show.caption(part)))
+            gr.Plot(charts.figure(part), show_label=False, container=False)
+        else:
+            gr.HTML(safe(show.table(part)))
+    gr.HTML(safe(show.closing(report)))

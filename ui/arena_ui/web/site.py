@@ -1,0 +1,115 @@
+"""The site's shell: its theme, its header and its pages."""
+
+import warnings
+from collections.abc import Callable
+from types import ModuleType
+
+import gradio as gr
+from fastapi import Depends, FastAPI
+from markupsafe import Markup
+
+from arena.service import Service
+from arena_benchmarks.data import home
+from arena_ui.web import battle, compare, leaderboard, reports, runs
+from arena_ui.web.common import caller, friendly, safe, sign_in_url
+from arena_ui.web.guard import guard
+from arena_ui.web.sign_in import ASSETS
+
+PAGES: dict[str, tuple[str, ModuleType]] = {
+    "/": ("Battle", battle),
+    "/leaderboard": ("Leaderboard", leaderboard),
+    "/runs": ("Runs", runs),
+    "/compare": ("Compare", compare),
+    "/reports": ("Reports", reports),
+}
+_STREAM_FIX = f"<script>{(ASSETS / 'stream.js').read_text()}</script>"
+_EVENTS_AT_ONCE = 1000  # Gradio holds async handlers to its number of threads too
+
+
+def mount_pages(app: FastAPI, service: Service) -> None:
+    settings = service.settings.server
+    site = gr.Blocks(
+        title=settings.title, analytics_enabled=False, fill_width=True, delete_cache=(3600, 3600)
+    )
+    for path, (name, module) in PAGES.items():
+        with site if path == "/" else site.route(name, path):
+            header = gr.HTML(_header(settings.title, path, Markup()))
+            site.load(
+                _greeter(settings.title, path),
+                outputs=header,
+                show_progress="hidden",
+                api_visibility="private",
+            )
+            module.build(site, service)
+    site.max_threads = _EVENTS_AT_ONCE
+    site.queue(default_concurrency_limit=None, api_open=False)
+    modules = [module for _, module in PAGES.values()]
+    warnings.filterwarnings("ignore", "SSR mode is not supported")  # said even when it is off
+    gr.mount_gradio_app(
+        app,
+        site,
+        "/",
+        app_kwargs={"dependencies": [Depends(guard)]},
+        theme=_theme(),
+        css="\n".join(
+            [(ASSETS / "site.css").read_text(), *(getattr(module, "CSS", "") for module in modules)]
+        ),
+        head="\n".join([_STREAM_FIX, *(getattr(module, "HEAD", "") for module in modules)]),
+        footer_links=[],
+        run_history=False,
+        show_error=False,
+        ssr_mode=False,
+        mcp_server=False,
+        enable_monitoring=False,
+        pwa=False,
+        blocked_paths=[str(home().absolute())],
+        max_file_size=int(settings.upload_mb * 2**20),
+    )
+
+
+def _greeter(title: str, path: str) -> Callable[[gr.Request], str]:
+    @friendly
+    def greet(request: gr.Request) -> str:
+        key = caller(request).key
+        link = Markup('<a class="account" href="{}">{}</a>')
+        return _header(title, path, link.format(sign_in_url(request), safe(key.name) if key else "Sign in"))
+
+    return greet
+
+
+def _header(title: str, current: str, account: Markup) -> str:
+    links = Markup().join(
+        Markup('<a href="{}"{}>{}</a>').format(path, Markup(' aria-current="page"' * (path == current)), name)
+        for path, (name, _) in PAGES.items()
+    )
+    header = Markup('<header class="site-header"><a class="brand" href="/">{}{}</a><nav>{}</nav>{}</header>')
+    return str(header.format(Markup((ASSETS / "icon.svg").read_text()), title, links, account))
+
+
+def _theme() -> gr.themes.Base:
+    """System fonts only, so that a visit fetches nothing from another site."""
+    return gr.themes.Base(
+        primary_hue="indigo",
+        secondary_hue="indigo",
+        neutral_hue="slate",
+        font=["system-ui", "Segoe UI", "Roboto", "Helvetica Neue", "sans-serif"],
+        font_mono=["ui-monospace", "Menlo", "Consolas", "monospace"],
+    ).set(
+        body_background_fill="*neutral_50",
+        body_background_fill_dark="*neutral_900",
+        body_text_color_subdued="*neutral_500",
+        body_text_size="15px",
+        block_radius="*radius_lg",
+        input_border_width="1px",
+        input_background_fill="white",
+        input_background_fill_dark="*neutral_900",
+        button_border_width="1px",
+        button_large_text_size="15px",
+        button_primary_background_fill="*primary_600",
+        button_primary_background_fill_hover="*primary_700",
+        button_primary_border_color="*primary_600",
+        button_secondary_background_fill="white",
+        button_secondary_background_fill_dark="*neutral_800",
+        button_secondary_background_fill_hover="*neutral_100",
+        button_secondary_border_color="*neutral_300",
+    )
