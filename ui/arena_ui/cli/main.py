@@ -9,7 +9,18 @@ import sys
 import typer
 
 from arena_benchmarks.errors import InputError
-from arena_ui.cli import battles, jobs, judging, leaderboard, models, operations, reports, runs, soundness
+from arena_ui.cli import (
+    battles,
+    jobs,
+    judging,
+    leaderboard,
+    logs,
+    models,
+    operations,
+    reports,
+    runs,
+    soundness,
+)
 from arena_ui.cli.output import note
 
 
@@ -23,7 +34,7 @@ def build() -> typer.Typer:
     )
     imports = typer.Typer(help="Load recorded answers, judgments or votes.", no_args_is_help=True)
     exports = typer.Typer(help="Write a run's answers or judgments, or a pool's votes.", no_args_is_help=True)
-    for commands in (operations, runs, jobs, leaderboard, battles, judging, reports, soundness, models):
+    for commands in (operations, runs, jobs, logs, leaderboard, battles, judging, reports, soundness, models):
         commands.register(app, imports, exports)
     app.add_typer(imports, name="import")
     app.add_typer(exports, name="export")
