@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from arena.errors import StoreUnavailable as StoreUnavailable
     from arena.judging.verdicts import judge_pairwise as judge_pairwise
     from arena.judging.verdicts import judge_single as judge_single
-    from arena.ratings import rate as rate
+    from arena.votes.rating import rate as rate
     from arena_benchmarks.base import Benchmark as Benchmark
     from arena_benchmarks.data import DataFile as DataFile
     from arena_benchmarks.records import Attempt as Attempt
@@ -27,7 +27,7 @@ _EXPORTS = {
     "run": "arena.api:run",
     "compare": "arena.api:compare",
     "items": "arena.api:items",
-    "rate": "arena.ratings:rate",
+    "rate": "arena.votes.rating:rate",
     "check_math": "arena_judges.rules.math:check",
     "judge_single": "arena.judging.verdicts:judge_single",
     "judge_pairwise": "arena.judging.verdicts:judge_pairwise",

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.ratings.style import FEATURES
+from arena.ratings.winner import SCORES, SIDE_SCORES
 from arena_benchmarks.errors import TooLarge
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.integer]
 
-SCORES = {"a": 1.0, "b": 0.0, "tie": 0.5, "both_bad": 0.5}
 LABELS = ("voter", "prompt", "category", "language", "excluded", "judge")
 MAX_MODELS = 2000
 
@@ -62,7 +62,7 @@ class Votes:
     @classmethod
     def _from_tallies(cls, models: list[str], a: Indexes, b: Indexes, tallies: Floats) -> "Votes":
         outcome, pair = np.nonzero(tallies)
-        return cls(models, a[pair], b[pair], np.array([1.0, 0.0, 0.5])[outcome], tallies[outcome, pair])
+        return cls(models, a[pair], b[pair], np.array(SIDE_SCORES)[outcome], tallies[outcome, pair])
 
     @property
     def total(self) -> int:

@@ -12,11 +12,11 @@ from arena.access.callers import Callers
 from arena.errors import InputError
 from arena.service import Service
 from arena.store.votes import HUMAN
+from arena.votes.ballot import Ballot
 from arena.votes.counts import excluded_counts
 from arena.votes.files.formats import VoteFile
 from arena.votes.files.keys import VoteKeys
 from arena.votes.files.labels import LONGEST_NAME
-from arena.votes.files.record import Record
 from arena.votes.staging import Stage, staging
 from arena_benchmarks.errors import first_few
 
@@ -61,10 +61,10 @@ def import_votes(service: Service, path: Path, target: Target, upload_name: str 
     keys, voters = VoteKeys(service, target.pool), _Voters(service, file, target)
     total = 0
     with staging(service.store) as stage:
-        for number, record in enumerate(file, 1):
-            voters.settle(record)
-            stage.add(*keys.rows(record))
-            total += record.count
+        for number, ballot in enumerate(file, 1):
+            voters.settle(ballot)
+            stage.add(*keys.rows(ballot))
+            total += ballot.count
             if number % _PROGRESS_ROWS == 0:
                 log.info("Read %s rows", f"{number:,}")
         stage.flush()
@@ -112,26 +112,26 @@ class _Voters:
         self._people: set[str] = set()  # the first few
         self._without_address = lru_cache(maxsize=65536)(self._hide_address)
 
-    def settle(self, record: Record) -> None:
-        """Leave the record with a judge or with a voter, never with both."""
+    def settle(self, ballot: Ballot) -> None:
+        """Leave the ballot with a judge or with a voter, never with both."""
         target, name = self._target, self._file.name
         if target.human:
-            record.judge = None
-        self._judges.add(record.judge)
-        if record.voter and not record.judge and len(self._people) < 3:
-            self._people.add(record.voter)
+            ballot.judge = None
+        self._judges.add(ballot.judge)
+        if ballot.voter and not ballot.judge and len(self._people) < 3:
+            self._people.add(ballot.voter)
         if target.judge and len(self._judges) > 1:
             mixed = first_few(sorted(judge or "people" for judge in self._judges))
             raise InputError(f"{name} mixes the votes of {mixed}. Leave out --judge, and each keeps its own.")
-        record.judge = target.judge or record.judge
-        if self._file.judge_sign and not (record.judge or target.human):
+        ballot.judge = target.judge or ballot.judge
+        if self._file.judge_sign and not (ballot.judge or target.human):
             raise InputError(
                 f"{name} looks like a judge's verdicts: {self._file.judge_sign}. "
                 "Add --judge NAME, or --human if people cast these votes."
             )
-        if record.voter and len(record.voter) > LONGEST_NAME:
-            raise InputError(f"{name} has a voter named {record.voter[:40]!r}... Put ids in that column.")
-        record.voter = self._without_address(record.voter) if record.voter and not record.judge else None
+        if ballot.voter and len(ballot.voter) > LONGEST_NAME:
+            raise InputError(f"{name} has a voter named {ballot.voter[:40]!r}... Put ids in that column.")
+        ballot.voter = self._without_address(ballot.voter) if ballot.voter and not ballot.judge else None
 
     def warnings(self) -> list[str]:
         if self._target.judge and len(self._people) > 1:

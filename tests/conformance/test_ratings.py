@@ -4,10 +4,10 @@ import csv
 
 import pytest
 
-from arena.ratings import rate
 from arena.votes.boards import BoardQuery, leaderboard
 from arena.votes.counts import Pool, pools
 from arena.votes.importing import Target, import_votes
+from arena.votes.rating import rate
 from tests.support.command import arena_json
 
 

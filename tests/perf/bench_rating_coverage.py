@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from arena.ratings import rate
 from arena.ratings.methods import build_board
 from arena.ratings.query import BoardQuery
-from arena.ratings.sources import read_table
+from arena.votes.files.tables import read_table
+from arena.votes.rating import rate
 from tests.perf.harness import DATA, report, run
 from tests.support.votes import SCENARIOS, simulate
 

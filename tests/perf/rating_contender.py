@@ -13,8 +13,8 @@ FEATURES = ["length", "headers", "lists", "bold"]
 
 
 def ours(style):
-    import arena.ratings.columns  # noqa: F401  (else its import would be timed)
-    from arena.ratings import rate
+    import arena.votes.files.columns  # noqa: F401  (else its import would be timed)
+    from arena.votes.rating import rate
 
     return lambda table: {row["model"]: row["rating"] for row in rate(table, style_control=style)["models"]}
 

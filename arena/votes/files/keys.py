@@ -8,7 +8,7 @@ from sqlmodel import select
 
 from arena.service import Service
 from arena.store.votes import HUMAN, VoteImport
-from arena.votes.files.record import Record
+from arena.votes.ballot import Ballot
 from arena.wording import count
 
 _BATTLE_FIELDS = ("model_a", "model_b", "question", "turn", "category", "language")
@@ -31,46 +31,46 @@ class VoteKeys:
         self._chain = _digest(pool)
         self._unnamed = self.unnamed_known = 0
 
-    def rows(self, record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
+    def rows(self, ballot: Ballot) -> tuple[dict[str, Any], dict[str, Any]]:
         """The battle's columns and the vote's."""
-        battle = {name: getattr(record, name) for name in _BATTLE_FIELDS + _TEXT_FIELDS}
+        battle = {name: getattr(ballot, name) for name in _BATTLE_FIELDS + _TEXT_FIELDS}
         unnamed = None
-        if record.id or record.question or record.time is not None:
-            battle_id, key = self._named(record)
+        if ballot.id or ballot.question or ballot.time is not None:
+            battle_id, key = self._named(ballot)
         else:
-            battle_id = key = self._next_unnamed(record)
+            battle_id = key = self._next_unnamed(ballot)
             unnamed = self._unnamed
         vote = {
             "key": key,
             "battle_id": battle_id,
             "pool": self._pool,
-            "judge": record.judge or HUMAN,
-            "voter": record.voter,
-            "winner": record.winner,
-            "count": record.count,
-            "excluded": record.excluded,
-            "detail": record.detail,
-            "created_at": record.time,
-            "model_a": record.model_a,
-            "model_b": record.model_b,
+            "judge": ballot.judge or HUMAN,
+            "voter": ballot.voter,
+            "winner": ballot.winner,
+            "count": ballot.count,
+            "excluded": ballot.excluded,
+            "detail": ballot.detail,
+            "created_at": ballot.time,
+            "model_a": ballot.model_a,
+            "model_b": ballot.model_b,
             "unnamed": unnamed,
-            "exported_key": record.exported_key,
+            "exported_key": ballot.exported_key,
         }
         return battle | {"id": battle_id, "pool": self._pool}, vote
 
-    def _named(self, record: Record) -> tuple[str, str]:
-        which = record.id or [getattr(record, name) for name in _TEXT_FIELDS]
-        battle = _digest(self._pool, record.question, record.turn, record.model_a, record.model_b, which)
-        moment = record.time and round(record.time, 3)
-        vote = _digest(battle, record.judge, record.voter, record.winner, record.count, moment)
+    def _named(self, ballot: Ballot) -> tuple[str, str]:
+        which = ballot.id or [getattr(ballot, name) for name in _TEXT_FIELDS]
+        battle = _digest(self._pool, ballot.question, ballot.turn, ballot.model_a, ballot.model_b, which)
+        moment = ballot.time and round(ballot.time, 3)
+        vote = _digest(battle, ballot.judge, ballot.voter, ballot.winner, ballot.count, moment)
         earlier = self._seen[vote] = self._seen.get(vote, -1) + 1  # two equal rows are two votes
         key = vote.hex() + (f"-{earlier}" if earlier else "")
-        return battle.hex() if record.id or record.question else key, key
+        return battle.hex() if ballot.id or ballot.question else key, key
 
-    def _next_unnamed(self, record: Record) -> str:
-        vote = (record.model_a, record.model_b, record.winner, record.count, record.judge, record.voter)
+    def _next_unnamed(self, ballot: Ballot) -> str:
+        vote = (ballot.model_a, ballot.model_b, ballot.winner, ballot.count, ballot.judge, ballot.voter)
         self._chain = _digest(
-            self._chain, *vote, record.category, record.language, record.style_a, record.style_b
+            self._chain, *vote, ballot.category, ballot.language, ballot.style_a, ballot.style_b
         )
         self._unnamed += 1
         if self._chain.hex() in self._fingerprints:

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.errors import InputError
-from arena.ratings import rate
+from arena.votes.rating import rate
 from tests.support.votes import POINTS, SCENARIOS, simulate
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from arena.errors import InputError, NotFound
-from arena.ratings import rate
 from arena.store.votes import Vote
 from arena.votes import snapshots
 from arena.votes.boards import BoardQuery, board, leaderboard, overview
 from arena.votes.counts import PairTally, excluded_counts, pair_counts
 from arena.votes.importing import Target, import_votes
+from arena.votes.rating import rate
 from arena.votes.writing import add_vote, delete_votes, set_excluded
 from tests.support.votes import cast, simulate, write_jsonl
 

@@ -65,7 +65,7 @@ def leaderboard(
         without_voters=tuple(without_voter or ()),
     )
     if file:
-        from arena.ratings.api import rate_table
+        from arena.votes.rating import rate_table
 
         board = rate_table(file, query)
     else:

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arena.ratings.style import FEATURES
-from arena.ratings.table import SCORES, Floats, Indexes, Labels, Votes, style_lead
+from arena.ratings.table import Floats, Indexes, Labels, Votes, style_lead
+from arena.ratings.winner import SCORES
 from arena.votes.files.formats import layout
 from arena.votes.files.labels import LONGEST_NAME, is_model_name, side_named
 from arena_benchmarks.files.row import normalise

@@ -7,8 +7,8 @@ from typing import Any
 from arena.ratings.board import Leaderboard
 from arena.ratings.methods import build_board
 from arena.ratings.query import BoardQuery, Cluster, Intervals, Method
-from arena.ratings.sources import VoteTable, read_table
 from arena.ratings.table import Votes
+from arena.votes.files.tables import VoteTable, read_table
 from arena_benchmarks.errors import InputError, first_few, unknown
 
 

@@ -5,9 +5,10 @@ import pyarrow as pa
 import pytest
 
 from arena.errors import InputError
-from arena.ratings import api, rate
-from arena.ratings.columns import read_columns
 from arena.ratings.style import count_style
+from arena.votes import rating
+from arena.votes.files.columns import read_columns
+from arena.votes.rating import rate
 from tests.support.votes import simulate, write_jsonl
 
 
@@ -60,7 +61,7 @@ def test_people_and_judges_in_one_table_are_not_pooled():
 
 
 def test_the_example_in_the_docstring_holds():
-    assert doctest.testmod(api) == (0, 2)
+    assert doctest.testmod(rating) == (0, 2)
 
 
 def test_style_counts_skip_code_and_the_user():

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from arena.ratings.table import Votes, collect
+from arena.votes.ballot import Ballot
 from arena.votes.files.formats import VoteFile
-from arena.votes.files.record import Record
 from arena_benchmarks.errors import InputError
 from arena_benchmarks.files.json_rows import object_rows
 from arena_benchmarks.files.row import Source
@@ -35,7 +35,7 @@ def read_table(table: Any, is_judged: bool) -> tuple[Votes, list[str]]:
         file = VoteFile.at(Path(table))
     else:
         if (columns := _columns(table)) is not None:
-            from arena.ratings.columns import read_columns
+            from arena.votes.files.columns import read_columns
 
             if votes := read_columns(columns):
                 return votes, []
@@ -82,7 +82,7 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _batches(records: Iterator[Record]) -> Iterator[dict[str, Sequence[Any]]]:
-    while batch := list(islice(records, _ROWS_AT_ONCE)):
-        columns: dict[str, Sequence[Any]] = {"prompt": [record.question for record in batch]}
-        yield columns | {name: [getattr(record, name) for record in batch] for name in _FIELDS + _LABELS}
+def _batches(ballots: Iterator[Ballot]) -> Iterator[dict[str, Sequence[Any]]]:
+    while batch := list(islice(ballots, _ROWS_AT_ONCE)):
+        columns: dict[str, Sequence[Any]] = {"prompt": [ballot.question for ballot in batch]}
+        yield columns | {name: [getattr(ballot, name) for ballot in batch] for name in _FIELDS + _LABELS}
