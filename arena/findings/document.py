@@ -1,11 +1,21 @@
-"""What a report is, apart from how it is shown. Every string is plain text."""
+"""A finding: the one object that the terminal, JSON, the page and the HTML file show. All text is plain.
 
-from collections.abc import Mapping, Sequence
+A report declares its figures as a TypedDict and returns `Finding[ThoseFigures]`. The figures become fields of
+its JSON, and REST takes their schema from that annotation.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar, cast
 from urllib.parse import urlencode
 
+from typing_extensions import TypedDict
+
+from arena.wording import count
 from arena_benchmarks.records import Interval
+
+Figures = TypeVar("Figures", bound=Mapping[str, object], covariant=True)
+MAX_RUNS_IN_TITLE = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,29 +64,99 @@ class Example:
     links: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(slots=True)
-class Report:
-    name: str
+class CoveredRun(TypedDict):
+    id: str
+    benchmark: str
+    model: str
+
+
+class Covers(TypedDict):
+    """What a finding rests on, so that a part is never taken for the whole."""
+
+    pool: str | None
+    filters: dict[str, str]
+    runs: list[CoveredRun]
+
+
+class _Run(Protocol):
+    id: str
+    benchmark: str
+    model: str
+
+
+def covering(pool: str | None = None, runs: Iterable[_Run] = (), **filters: object) -> Covers:
+    """Filters that are None, False or empty were not set, and are left out."""
+    named = {run.id: CoveredRun(id=run.id, benchmark=run.benchmark, model=run.model) for run in runs}
+    chosen = {
+        name: "yes" if value is True else str(value)
+        for name, value in filters.items()
+        if value is not None and value is not False and value != ""
+    }
+    return Covers(pool=pool, filters=chosen, runs=list(named.values()))
+
+
+class Heading(TypedDict):
+    """The JSON fields that every finding has, beside its figures."""
+
+    report: str
     title: str
+    covers: Covers
     conclusion: str
-    facts: dict[str, Any]  # the figures, unrounded: the fields of the JSON object
-    parts: list[Table | Chart] = field(default_factory=list)
+    warnings: list[str]
+    notes: list[str]
+
+
+class ExampleJson(TypedDict):
+    title: str
+    texts: dict[str, str]
+    links: dict[str, str]
+
+
+class FindingJson(Heading):
+    examples: list[ExampleJson]
+
+
+@dataclass(slots=True)
+class Finding(Generic[Figures]):
+    name: str
+    subject: str  # the title, less what it covers
+    conclusion: str  # the answer, in one sentence
+    figures: Figures  # unrounded
+    parts: list[Table | Chart] = field(default_factory=list)  # the figures, as people read them
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
+    covers: Covers = field(default_factory=covering)
+
+    @property
+    def title(self) -> str:
+        pool, runs = self.covers["pool"], self.covers["runs"]
+        scope = [f"pool {pool}"] if pool else []
+        scope += [f"{name.replace('_', ' ')} {value}" for name, value in self.covers["filters"].items()]
+        few = len(runs) <= MAX_RUNS_IN_TITLE
+        scope += [f"run {run['id']}" for run in runs] if few else [count(len(runs), "run")]
+        return f"{self.subject}: {', '.join(scope)}" if scope else self.subject
 
     def shown_parts(self) -> list[Table | Chart]:
         return [part for part in self.parts if (part.rows if isinstance(part, Table) else part.points)]
 
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "report": self.name,
-            "conclusion": self.conclusion,
-            **self.facts,
-            "warnings": self.warnings,
-            "notes": self.notes,
-            "examples": [asdict(example) for example in self.examples],
-        }
+    def as_json(self) -> FindingJson:
+        opening = {"report": self.name, "title": self.title, "conclusion": self.conclusion}
+        closing = {"warnings": self.warnings, "notes": self.notes, "covers": self.covers}
+        examples = [asdict(example) for example in self.examples]
+        return cast(FindingJson, {**opening, **self.figures, **closing, "examples": examples})
+
+
+class Report(Finding[dict[str, Any]]):
+    """A finding whose figures have no type yet."""
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.figures
+
+    @facts.setter
+    def facts(self, figures: dict[str, Any]) -> None:
+        self.figures = figures
 
 
 def run_link(run_id: str, item_id: str | None = None) -> str:

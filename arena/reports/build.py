@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable
+from typing import Any
 
 from arena.errors import NotFound, RateLimited
-from arena.findings.document import Report
+from arena.findings.document import Finding
 from arena.reports.agreement.report import agreement_report
 from arena.reports.audit.report import judge_report
 from arena.reports.correlation.report import correlation_report
@@ -15,7 +16,7 @@ from arena.reports.soundness import soundness_report
 from arena.service import Service
 from arena_benchmarks.errors import unknown
 
-REPORTS: dict[str, Callable[[Service, ReportQuery], Report]] = {
+REPORTS: dict[str, Callable[[Service, ReportQuery], Finding[Any]]] = {
     "agreement": agreement_report,
     "judge": judge_report,
     "correlation": correlation_report,
@@ -27,7 +28,7 @@ PATIENCE = 15  # seconds
 _one_visitor = threading.Lock()  # a report can take seconds of CPU, and anyone may ask for one
 
 
-def build_report(service: Service, name: str, query: ReportQuery) -> Report:
+def build_report(service: Service, name: str, query: ReportQuery) -> Finding[Any]:
     if name not in REPORTS:
         raise NotFound(unknown("report", name, REPORTS))
     if query.private:

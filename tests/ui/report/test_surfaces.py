@@ -31,6 +31,7 @@ def test_every_report_answers_with_nothing_stored(api):
     for name in REPORTS:
         assert api.get(f"/api/v1/reports/{name}").json()["conclusion"]
         assert "<h1>" in api.get(f"/api/v1/reports/{name}?format=html").text
+    assert "CostReport" in api.get("/openapi.json").text
     assert "<code>arena demo</code>" in api.get("/api/v1/reports/agreement?format=html").text
     assert api.get("/api/v1/reports/nope").status_code == 404
     assert api.get("/api/v1/reports/cost?pool=nope").status_code == 404
@@ -66,7 +67,7 @@ def test_the_file_draws_its_plots_fetches_nothing_and_keeps_text_as_text(evidenc
     page.goto((tmp_path / "report.html").as_uri())
     page.wait_for_selector(".js-plotly-plot .point")
     assert HOSTILE in page.text_content("details") and not page.query_selector("img, svg a")
-    assert (page.title(), requests) == ("Judges against people", [page.url])
+    assert page.title().startswith("Judges against people") and requests == [page.url]
 
 
 def test_an_unfinished_audit_exits_with_1_and_a_bad_path_with_2(evidence):

@@ -1,16 +1,18 @@
 """The reports over REST. A GET never calls a model, and shows items only to a key with the scope `run`."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from types import new_class
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from arena.errors import InputError
-from arena.findings.document import Report
+from arena.findings.document import Finding, FindingJson
 from arena.judging.audit import audit_judge
 from arena.reports.audit.report import judge_report
-from arena.reports.build import build_report
+from arena.reports.build import REPORTS, build_report
 from arena.reports.correlation.report import correlation_report
 from arena.reports.correlation.score_table import read_score_table
 from arena.reports.query import USUAL_AUDIT_PAIRS, ReportQuery, read_aliases
@@ -57,15 +59,49 @@ def _query(
 QueryDep = Annotated[ReportQuery, Depends(_query)]
 
 
-@router.get("/reports/{name}")
+def _schema(name: str) -> type:
+    """The fields of every finding, and the figures that this report's function says that it returns."""
+    figures = get_args(get_type_hints(REPORTS[name])["return"])
+    return new_class(f"{name.title()}Report", (FindingJson, *figures))
+
+
+SCHEMAS = {name: _schema(name) for name in REPORTS}
+
+
+def _gives(schema: type) -> dict[int | str, dict[str, Any]]:
+    return {200: {"model": schema, "content": {"text/html": {}}}}
+
+
+def _getter(name: str) -> Callable[..., Any]:
+    def get(query: QueryDep, service: ServiceDep, request: Request, form: Format = "json") -> Any:
+        return get_report(name, query, service, request, form)
+
+    return get
+
+
+for _name, _build in REPORTS.items():
+    router.get(
+        f"/reports/{_name}",
+        name=f"{_name}_report",
+        description=_build.__doc__,
+        responses=_gives(SCHEMAS[_name]),
+    )(_getter(_name))
+
+
+@router.get("/reports/{name}", responses=_gives(FindingJson))
 def get_report(
     name: str, query: QueryDep, service: ServiceDep, request: Request, form: Format = "json"
 ) -> Any:
-    """One of agreement, judge (the stored audits), correlation, cost, panorama and soundness."""
+    """Any of the reports above, by its name."""
     return _answer(build_report(service, name, query), request, form)
 
 
-@router.post("/reports/correlation", dependencies=[Depends(needs("run"))], openapi_extra=UPLOAD_BODY)
+@router.post(
+    "/reports/correlation",
+    dependencies=[Depends(needs("run"))],
+    openapi_extra=UPLOAD_BODY,
+    responses=_gives(SCHEMAS["correlation"]),
+)
 def correlate_table(
     upload: Upload, query: QueryDep, service: ServiceDep, request: Request, form: Format = "json"
 ) -> Any:
@@ -77,14 +113,14 @@ def correlate_table(
     )
 
 
-@router.post("/reports/judge", dependencies=[Depends(needs("run"))])
+@router.post("/reports/judge", dependencies=[Depends(needs("run"))], responses=_gives(SCHEMAS["judge"]))
 def audit(body: AuditRequest, service: ServiceDep, request: Request, form: Format = "json") -> Any:
     """Audit a judge, which spends money. If `complete` is false, the same request goes on from there."""
     done = audit_judge(service, body.judge, body.benchmark, body.limit, body.budget)
     return _answer(judge_report(service, ReportQuery(private=True), done), request, form)
 
 
-def _answer(report: Report, request: Request, form: str) -> Any:
+def _answer(report: Finding[Any], request: Request, form: str) -> Any:
     if form == "json":
         return report.as_json()
     saved = {"Content-Disposition": f'attachment; filename="{report.name}.html"'}

@@ -1,7 +1,7 @@
 """`arena report ...`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,7 +10,7 @@ from arena_benchmarks.errors import InputError
 from arena_ui.cli.output import AsJson, note, print_json, status_line
 
 if TYPE_CHECKING:
-    from arena.findings.document import Report
+    from arena.findings.document import Finding
 
 SITE = "http://127.0.0.1:7860"
 
@@ -143,7 +143,7 @@ def soundness(
     _show(_stored("soundness", ReportQuery(benchmark=benchmark, private=True)), html, site, as_json)
 
 
-def _stored(name: str, query: ReportQuery) -> "Report":
+def _stored(name: str, query: ReportQuery) -> "Finding[Any]":
     from arena.reports.build import build_report
     from arena.service import Service
 
@@ -151,7 +151,7 @@ def _stored(name: str, query: ReportQuery) -> "Report":
         return build_report(service, name, query)
 
 
-def _show(report: "Report", html: Path | None, site: str, as_json: bool) -> None:
+def _show(report: "Finding[Any]", html: Path | None, site: str, as_json: bool) -> None:
     from arena_ui.report.terminal import print_report
 
     if html:

@@ -1,4 +1,4 @@
-"""A report as HTML: pieces for the Reports page, and one file that fetches nothing."""
+"""A finding as HTML: pieces for the pages, and one file that fetches nothing."""
 
 import re
 from datetime import date
@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup, escape
 
-from arena.findings.document import Chart, Report
+from arena.findings.document import Chart, Finding
 
 _HERE = Path(__file__).parent
 _TEMPLATES = Environment(
@@ -25,7 +25,7 @@ CSS = (_HERE / "report.css").read_text(encoding="utf-8")
 show: Any = _TEMPLATES.get_template("parts.html").module  # its macros, as functions
 
 
-def whole_file(report: Report, site: str = "") -> bytes:
+def whole_file(report: Finding[Any], site: str = "") -> bytes:
     """`site` is the address that links to runs and items lead to."""
     parts = [(part, _plot(part) if isinstance(part, Chart) else None) for part in report.shown_parts()]
     text = _TEMPLATES.get_template("file.html").render(

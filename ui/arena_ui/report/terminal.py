@@ -1,15 +1,17 @@
-"""A report in the terminal."""
+"""A finding in the terminal."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from arena.findings.document import Cell, Report, Table
+from arena.findings.document import Cell, Finding, Table
 from arena_ui.cli.output import out, print_table, say, warn
 
 PIPE_WIDTH = 180
 
 
-def print_report(report: Report) -> None:
-    say(report.conclusion + "\n", "bold")
+def print_report(report: Finding[Any]) -> None:
+    say(report.conclusion, "bold")
+    say(report.title + "\n", "dim")
     for table in report.shown_parts():
         if isinstance(table, Table):
             rows = ([cell.text if isinstance(cell, Cell) else cell for cell in row] for row in table.rows)

@@ -8,7 +8,7 @@ import gradio as gr
 from markupsafe import Markup
 
 from arena.errors import InputError
-from arena.findings.document import Chart, Report
+from arena.findings.document import Chart, Finding
 from arena.judging.audit import CALLS_PER_PAIR, audit_judge
 from arena.reports.audit.report import judge_report
 from arena.reports.build import REPORTS, build_report
@@ -33,7 +33,7 @@ FILTERS = {
     "correlation": ("reference", "benchmark", "top", "complete_rows"),
 }
 
-Shown = tuple[Report | None, Markup]  # the report, and what stands above it
+Shown = tuple[Finding[Any] | None, Markup]  # the report, and what stands above it
 
 
 def build(page: gr.Blocks, service: Service) -> None:
