@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import delete, update
 from sqlmodel import Session, col, select
+from typing_extensions import TypedDict
 
 from arena.battles.turns import turns_of
 from arena.service import Service
@@ -14,8 +15,13 @@ from arena.store.votes import Battle, Vote
 from arena.votes.writing import delete_votes
 
 
-def delete_voter(service: Service, voter: str) -> dict[str, int]:
-    """Gives the numbers of votes and battles deleted, and of calls blanked."""
+class Deleted(TypedDict):
+    votes: int
+    battles: int
+    calls: int  # whose texts were blanked
+
+
+def delete_voter(service: Service, voter: str) -> Deleted:
     theirs = select(IssuedBattle.id).where(IssuedBattle.voter == voter)
     keys = _judge_calls_quoting(service, voter)
     with service.store.write() as session:

@@ -11,11 +11,11 @@ from dataclasses import asdict
 
 from sqlmodel import Session, col, select
 
-from arena.battles.leaks import gives_away, own_names
 from arena.battles.turns import Shown, Turn, Voter, conversation, show, turns_of
 from arena.errors import Conflict, Forbidden, NotFound
 from arena.service import Service
 from arena.store.live import IssuedBattle
+from arena.votes.leaks import gives_away, own_names
 from arena.wording import count
 
 RESUME_SECONDS = 3600
@@ -59,7 +59,7 @@ def expect(battle: IssuedBattle, *states: str) -> None:
 def unchanged(session: Session, voter: Voter, seen: IssuedBattle) -> IssuedBattle:
     """The battle's row, locked, if no turn has begun since it was read."""
     battle = owned(session, voter, seen.id)
-    if battle.attempt != seen.attempt:
+    if battle.rounds != seen.rounds:
         raise Conflict("This battle has moved on in another window. Reload the page.")
     return battle
 
@@ -81,10 +81,10 @@ def with_prompt(service: Service, battle: IssuedBattle, prompt: str | None) -> l
 def begin_turn(
     service: Service, session: Session, voter: Voter, seen: IssuedBattle, turns: Sequence[Turn]
 ) -> IssuedBattle:
-    battle = unchanged(session, voter, seen) if seen.attempt else seen
+    battle = unchanged(session, voter, seen) if seen.rounds else seen
     expect(battle, "ready", "stopped")
     set_turns(service, battle, turns)
-    battle.state, battle.attempt = "answering", battle.attempt + 1
+    battle.state, battle.rounds = "answering", battle.rounds + 1
     session.add(battle)
     return battle
 
@@ -101,7 +101,7 @@ def set_turns(service: Service, battle: IssuedBattle, turns: Sequence[Turn]) -> 
 def end_turn(service: Service, session: Session, asked: IssuedBattle, turn: Turn, state: str) -> IssuedBattle:
     """Keep the last turn's answers, unless the battle was deleted or asked again in the meantime."""
     battle = session.get(IssuedBattle, asked.id, with_for_update=True)
-    if battle is None or battle.attempt != asked.attempt:
+    if battle is None or battle.rounds != asked.rounds:
         superseded = IssuedBattle.model_validate(asked, update={"state": "stopped"})
         set_turns(service, superseded, [*turns_of(asked)[:-1], turn])
         if battle and superseded.leaked:

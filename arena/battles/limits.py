@@ -13,10 +13,9 @@ from arena.battles.turns import Voter
 from arena.errors import InputError, RateLimited, TooLarge
 from arena.service import Service
 from arena.settings.voting import VotingSettings
-from arena.store.live import Charge
+from arena.store.live import DAY, Charge
 
 HOUR = 3600
-DAY = 86_400
 
 
 def check_prompt(settings: VotingSettings, prompt: str) -> None:

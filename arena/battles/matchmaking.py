@@ -5,11 +5,11 @@ import time
 from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from sqlalchemy import func
 from sqlmodel import col, select
+from typing_extensions import TypedDict
 
 from arena.errors import InputError
 from arena.ratings.pair_choice import Array, pair_chances
@@ -24,6 +24,16 @@ OUTAGE_FAILURES = 3
 OUTAGE_SECONDS = 120
 
 _random = random.SystemRandom()
+
+
+class Share(TypedDict):
+    model: str
+    share: float  # its chance of being in the next battle
+    votes: int  # rated, so far
+
+
+class Shares(TypedDict):
+    models: list[Share]
 
 
 def contestants(service: Service) -> list[str]:
@@ -42,8 +52,7 @@ def draw(service: Service, avoid: Collection[str] = ()) -> tuple[tuple[str, str]
     return (playing[a], playing[b]), float(2 * chances[a, b])
 
 
-def shares(service: Service) -> list[dict[str, Any]]:
-    """For each model, its chance of being in the next battle, and its rated votes so far."""
+def shares(service: Service) -> list[Share]:
     playing = _playing(service)
     chance = dict(zip(playing, (2 * _chances(service, playing).sum(axis=1)).tolist(), strict=True))
     votes: Counter[str] = Counter()

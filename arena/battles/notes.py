@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from arena.battles.leaks import any_of
 from arena.battles.matchmaking import contestants
 from arena.errors import ModelError
 from arena.service import Service
+from arena.votes.leaks import any_of
 from arena_judges.chat import ContextOverflow, ModelUnusable
 
 

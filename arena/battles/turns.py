@@ -7,7 +7,6 @@ from typing import Any
 from arena.store.live import IssuedBattle
 
 SIDES = ("a", "b")
-RELAY = "relay:"  # starts the voter id of a key that relays battles without saying whose they are
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,8 @@ from sqlmodel import Field, SQLModel
 from arena.store.columns import AnyText
 
 STORED_POOL = "benchmarks"  # votes on the stored answers of runs
+RELAY = "relay:"  # starts the voter id of a key that relays battles without saying whose they are
+DAY = 86_400  # limits on votes and money go by the UTC day
 
 
 class IssuedBattle(SQLModel, table=True):
@@ -22,7 +24,7 @@ class IssuedBattle(SQLModel, table=True):
     model_b: str = Field(sa_type=AnyText)
     chance: float | None = None  # with which this pair was drawn
     state: str  # answering, ready, stopped, failed or voted
-    attempt: int = 0  # counts the turns asked, so that a superseded one cannot finish
+    rounds: int = 0  # times that the models were asked, so that a superseded round cannot finish
     turns: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)  # see arena.battles.turns.Turn
     leaked: bool = False  # it outlives the answer that gave a name away
     winner: str | None = None

@@ -12,16 +12,14 @@ import numpy as np
 from sqlalchemy import Row, func, select
 from sqlmodel import Session, col
 
-from arena.battles.leaks import gives_away, own_names
-from arena.battles.limits import DAY
-from arena.battles.turns import RELAY
 from arena.errors import NotFound, StoreUnavailable
 from arena.ratings.anomalous import anomalous_voters
 from arena.service import Service
 from arena.store.encoding import digest
-from arena.store.live import STORED_POOL
+from arena.store.live import DAY, RELAY, STORED_POOL
 from arena.store.votes import HUMAN, LIVE_POOL, Battle, Vote
 from arena.votes.counts import excluded_counts, pools
+from arena.votes.leaks import gives_away, own_names
 from arena.votes.writing import set_excluded
 from arena_benchmarks.errors import unknown
 

@@ -4,8 +4,9 @@ import uuid
 import pytest
 from typer.testing import CliRunner
 
-from arena.battles.turns import RELAY, Voter
+from arena.battles.turns import Voter
 from arena.errors import NotFound
+from arena.store.live import RELAY
 from arena.store.votes import Battle, Vote
 from arena.votes import cleaning
 from arena.votes.cleaning import clean_pool

@@ -62,3 +62,14 @@ def test_a_script_with_one_key_passes_the_limits_meant_for_one_person(configure,
     api = open_api()
     assert all(vote(api, start(api).json()).json()["rated"] for _ in range(3))
     assert [model["votes"] for model in api.get("/api/v1/battles/shares").json()["models"]] == [3, 3]
+
+
+def test_every_route_has_a_schema_and_any_text_gets_through(api, fake):
+    routes = [route for path in api.get("/openapi.json").json()["paths"].values() for route in path.values()]
+    bodies = [route["responses"]["200"]["content"] for route in routes if "battles" in route.get("tags", ())]
+    assert len(bodies) == 8 and all("$ref" in body["application/json"]["schema"] for body in bodies)
+    fake.script = lambda body: "a \x00 b"
+    sent = api.post(
+        "/api/v1/battles", content=b'{"prompt": "\\ud800"}', headers={"Content-Type": "application/json"}
+    ).json()
+    assert (sent["prompt"], sent["a"]) == ("\ud800", "a \x00 b") and "model_a" not in sent

@@ -1,6 +1,6 @@
 import pytest
 
-from arena.battles.leaks import gives_away, own_names
+from arena.votes.leaks import gives_away, own_names
 
 
 @pytest.fixture
