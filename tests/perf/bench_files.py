@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.perf.harness import measure, report, run
 
 ROWS = 1_000_000
-OURS = "import sys, benchmarks.files.table as t; print(sum(1 for _ in t.read_rows(sys.argv[1])))"
+OURS = "import sys, arena_benchmarks.files.table as t; print(sum(1 for _ in t.read_rows(sys.argv[1])))"
 PANDAS = {"csv": "read_csv(p)", "jsonl": "read_json(p, lines=True)", "parquet": "read_parquet(p)"}
 
 

@@ -1,6 +1,5 @@
 """Turns a grid of cells, from a text file or a spreadsheet, into rows under their header."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -11,7 +10,6 @@ from typing import Any
 from arena_benchmarks.files.cells import as_text, decimal_mark
 from arena_benchmarks.files.row import Row, Source, column_names
 
-log = logging.getLogger("arena.files")
 HEAD_ROWS = 200  # those that show where the header is and how numbers are written
 _TITLE_ROWS = 30
 _TOTALS = ("total", "totals", "grand total", "average", "合计", "总计")
@@ -94,7 +92,7 @@ def _without_total(rows: Iterator[tuple[int, Cells]], source: Source) -> Iterato
         last = row
     label, *figures = (as_text(cell).strip() for cell in last[1])
     if label.lower().rstrip(":") in _TOTALS and _FIGURES.fullmatch("".join(figures)):
-        log.warning("%s, row %d: this row of totals was left out.", source.name, last[0])
+        source.warn(f"{source.name}, row {last[0]}: this row of totals was left out.")
     else:
         yield last
 

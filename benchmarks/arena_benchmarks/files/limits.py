@@ -3,8 +3,10 @@
 from typing import Any
 
 MAX_ROWS = 20_000_000
+MAX_QUESTIONS = 1_000_000
 MAX_ROW_CHARACTERS = 64 << 20
 MAX_NESTING = 64
+MAX_SHEET_ROWS, MAX_SHEET_CELL_CHARACTERS = 1_048_576, 32_767  # Excel's own
 
 
 def most_unpacked_bytes(packed: int) -> int:

@@ -1,15 +1,17 @@
 """One row of a user's file, the same whatever the file's format."""
 
+import logging
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from arena_benchmarks.errors import InputError, first_few
 from arena_benchmarks.files.cells import as_text, parse_decimal
 
+log = logging.getLogger("arena.files")
 _GAPS = re.compile(r"[\s\-]+")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 _PUNCTUATION = re.compile("(?<!^)_|[.:*]")
@@ -35,6 +37,7 @@ class Source:
     expect: Collection[str] = ()
     unit: str = "row"  # what `Row.number` counts
     decimal_mark: str | None = None
+    warn: Callable[[str], None] = log.warning
 
     def error(self, number: int, cause: str, kind: type[InputError] = InputError) -> InputError:
         return kind(f"{self.name}, {self.unit} {number}: {cause}")

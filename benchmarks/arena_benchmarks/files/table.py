@@ -5,8 +5,9 @@ import io
 import shutil
 import tempfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,11 +15,12 @@ from arena_benchmarks.errors import InputError, TooLarge
 from arena_benchmarks.files import encoding, limits
 from arena_benchmarks.files.delimited import delimited_rows
 from arena_benchmarks.files.json_rows import is_json, json_rows
-from arena_benchmarks.files.row import Row, Source, normalise
+from arena_benchmarks.files.row import Row, Source, log, normalise
 
-__all__ = ["Row", "normalise", "read_rows"]
+__all__ = ["Row", "normalise", "read_all", "read_rows"]
 
 _CHUNK = 1 << 20
+_HELD_UNCOUNTED = 100_000
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook",
     b"%PDF-": "a PDF",
@@ -28,19 +30,26 @@ _OTHER_FORMATS = {
 }
 
 
-def read_rows(path: Path | str, *, name: str | None = None, expect: Collection[str] = ()) -> Iterator[Row]:
+def read_rows(
+    path: Path | str,
+    *,
+    name: str | None = None,
+    expect: Collection[str] = (),
+    warn: Callable[[str], None] = log.warning,
+    max_rows: int | None = None,
+) -> Iterator[Row]:
     """Stream the rows of CSV, TSV, JSON, JSON Lines, parquet or xlsx, gzipped or not.
 
     `name` is what errors call the file. `expect` holds column names, some of which should be in the
-    header: they find it under a title, and choose a workbook's sheet.
+    header: they find it under a title, and choose a workbook's sheet. `warn` is told what was guessed.
     """
-    source = Source(name or Path(path).name, frozenset(map(normalise, expect)))
-    count = 0
+    source = Source(name or Path(path).name, frozenset(map(normalise, expect)), warn=warn)
+    count, max_rows = 0, max_rows or limits.MAX_ROWS
     try:
         with ExitStack() as files:
             for count, row in enumerate(_rows(Path(path).expanduser(), source, files), 1):
-                if count > limits.MAX_ROWS:
-                    raise TooLarge(f"{source.name} has more than {limits.MAX_ROWS:,} rows. Split it.")
+                if count > max_rows:
+                    raise TooLarge(f"{source.name} has more than {max_rows:,} rows. Split it.")
                 yield row
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{source.name} is a damaged or cut-off gzip file. Copy it again.") from error
@@ -48,6 +57,15 @@ def read_rows(path: Path | str, *, name: str | None = None, expect: Collection[s
         raise InputError(f"Cannot read {name or path}: {error.strerror}. Check the path.") from error
     if not count:
         raise InputError(f"{source.name} has no rows. It needs a header and at least one row under it.")
+
+
+def read_all(path: Path, **how: Any) -> list[Row]:
+    """The rows of `read_rows`. A long file is counted first, so that one over the limit fills no memory."""
+    rows = read_rows(path, **how)
+    held = list(islice(rows, _HELD_UNCOUNTED if path.is_file() else None))  # a pipe can be read only once
+    if len(held) == _HELD_UNCOUNTED and sum(1 for _ in rows):
+        return list(read_rows(path, **how | {"warn": lambda _: None}))
+    return held
 
 
 def _rows(path: Path, source: Source, files: ExitStack) -> Iterator[Row]:
@@ -72,7 +90,7 @@ def _rows(path: Path, source: Source, files: ExitStack) -> Iterator[Row]:
     for mark, kind in _OTHER_FORMATS.items():
         if head.startswith(mark):
             raise InputError(f"{source.name} is {kind}. Save it as CSV, JSON Lines, parquet or xlsx.")
-    return _text_rows(stream, encoding.detect(head, chunks, source.name), source)
+    return _text_rows(stream, encoding.detect(head, chunks, source.name, source.warn), source)
 
 
 def _text_rows(stream: IO[bytes], codec: str, source: Source) -> Iterator[Row]:

@@ -1,7 +1,6 @@
 """How closely two sets of scores for the same models agree."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from arena_benchmarks.stats.intervals import Z
 
 Floats = NDArray[np.float64]
+METHODS = ("spearman", "pearson", "kendall")
 NOISE_ROUNDS = 200
 FEWEST = 3  # any two points lie on a line
 
@@ -20,37 +20,20 @@ class Correlation:
     interval: tuple[float, float]
 
 
-def _signs(values: Floats) -> Floats:
-    return np.sign(values[..., :, None] - values[..., None, :])
-
-
 def ranks(values: Floats) -> Floats:
     """1 for the highest. Equal values share the mean of their places."""
-    return (values.shape[-1] + 1 - _signs(values).sum(axis=-1)) / 2
+    from scipy.stats import rankdata
+
+    return rankdata(-values, axis=-1)
 
 
-def _cosine(x: Floats, y: Floats) -> Floats:
-    return (x * y).sum(axis=-1) / np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
+def _coefficient(method: str, x: Floats, y: Floats) -> Floats:
+    """Along the last axis, so that all redrawn rounds take one call. Kendall's is tau-b."""
+    from scipy import stats
 
-
-def pearson(x: Floats, y: Floats) -> Floats:
-    return _cosine(x - x.mean(axis=-1, keepdims=True), y - y.mean(axis=-1, keepdims=True))
-
-
-def spearman(x: Floats, y: Floats) -> Floats:
-    return pearson(ranks(x), ranks(y))
-
-
-def kendall(x: Floats, y: Floats) -> Floats:
-    """Tau-b."""
-    return _cosine(_signs(x).ravel(), _signs(y).ravel())
-
-
-METHODS: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "spearman": spearman,
-    "pearson": pearson,
-    "kendall": kendall,
-}
+    if method == "kendall":
+        return stats.kendalltau(x, y, method="asymptotic", axis=-1).statistic
+    return stats.pearsonr(*((ranks(x), ranks(y)) if method == "spearman" else (x, y)), axis=-1).statistic
 
 
 def correlate(
@@ -65,14 +48,13 @@ def correlate(
     n = len(xs)
     if n < FEWEST or np.ptp(xs) == 0 or np.ptp(ys) == 0:
         return None
-    coefficient = METHODS[method]
-    value = float(np.clip(coefficient(xs, ys), -1, 1))
+    value = float(np.clip(_coefficient(method, xs, ys), -1, 1))
     # A perfect order is known only to within half of one swap of neighbours.
     most = {"spearman": 1 - 6 / (n**3 - n), "kendall": 1 - 2 / (n * n - n), "pearson": 1 - 1e-9}[method]
     variance = _fisher_variance(method, value, n)
     if np.any(x_error) or np.any(y_error):
-        draw = np.random.default_rng(0).normal
-        redrawn = [coefficient(draw(xs, x_error), draw(ys, y_error)) for _ in range(NOISE_ROUNDS)]  # type: ignore[arg-type]
+        noise = np.random.default_rng(0).standard_normal((NOISE_ROUNDS, 2, n))
+        redrawn = _coefficient(method, xs + noise[:, 0] * x_error, ys + noise[:, 1] * y_error)
         variance += float(np.arctanh(np.clip(redrawn, -most, most)).var())
     centre, half = math.atanh(min(most, max(-most, value))), Z * math.sqrt(variance)
     return Correlation(value, (min(value, math.tanh(centre - half)), max(value, math.tanh(centre + half))))

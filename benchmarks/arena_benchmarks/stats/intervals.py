@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +14,22 @@ MAX_RESAMPLED = 5000
 
 
 def wilson(successes: float, n: float) -> tuple[float, float]:
-    """The interval for a share, 0 to 1 (Wilson 1927)."""
-    share, spread = successes / n, Z * Z / n
-    centre = (share + spread / 2) / (1 + spread)
-    half = Z * math.sqrt(share * (1 - share) / n + spread / (4 * n)) / (1 + spread)
-    return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
+    """The interval for a share, 0 to 1. Effective counts, which are not whole, lie between whole ones."""
+    share, whole = successes / n, max(1, round(n))
+    below, part = divmod(share * whole, 1)
+    low, high = _wilson(int(below), whole)
+    if part:
+        low, high = (1 - part) * np.array([low, high]) + part * np.array(_wilson(int(below) + 1, whole))
+    return float(min(share, low)), float(max(share, high))
+
+
+@lru_cache(maxsize=4096)
+def _wilson(successes: int, n: int) -> tuple[float, float]:
+    from scipy.stats import binomtest  # slow to import, and most commands need no new interval
+
+    # The interval does not depend on the share under test, and testing the one seen takes no search.
+    low, high = binomtest(successes, n, successes / n).proportion_ci(method="wilson")
+    return low, high
 
 
 def bootstrap(

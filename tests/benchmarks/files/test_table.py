@@ -134,12 +134,15 @@ def test_chinese_prose_does_not_make_its_comma_the_separator(read):
         ("big5", "中國的首都是哪裡？"),
         ("cp932", "日本の首都はどこですか"),
         ("cp949", "한국의 수도는 어디입니까?"),
+        ("cp949", "서울"),
         ("cp1251", "Сколько будет два плюс два?"),
         ("cp1250", "Příliš žluťoučký kůň úpěl ďábelské ódy"),
     ],
 )
-def test_older_encodings(read, encoding, text):
-    assert read(f"id,question\n1,{text}\n".encode(encoding))[0].text("question") == text
+def test_older_encodings_are_read_and_named(read, caplog, encoding, text):
+    rows = read(f"id,question,answer\n1,What is it called?,{text}\n2,What is 6 * 7?,42\n".encode(encoding))
+    assert rows[0].text("answer") == text
+    assert f"was read as {encoding.replace('gbk', 'gb18030')}" in caplog.text
 
 
 def test_the_only_accent_may_come_late(read):
@@ -255,6 +258,20 @@ def test_exported_csv_holds_no_formula(tmp_path):
     assert [row.text("=name") for row in read_rows(tmp_path / "out.csv")] == cells
 
 
+def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(tmp_path):
+    cells = ["=1+1", "007", "#N/A", "1.10", "\x1b[0m\r\n", "_x000A_", " a ", 2.5, 10**18]
+    assert write_rows(tmp_path / "out.xlsx", [{"id": at, "=a": cell} for at, cell in enumerate(cells)]) == 9
+    column = openpyxl.load_workbook(tmp_path / "out.xlsx").active["B"]
+    assert "".join(cell.data_type for cell in column) == "ssssssssns"
+    assert [row.text("=a") for row in read_rows(tmp_path / "out.xlsx")] == list(map(str, cells))
+
+
+def test_a_text_that_excel_would_cut_is_refused(tmp_path):
+    with pytest.raises(TooLarge, match="row 3: in Excel a cell holds 32,767"):
+        write_rows(tmp_path / "out.xlsx", [{"reply": "x"}, {"reply": "x" * 40_000}])
+    assert not (tmp_path / "out.xlsx").exists()
+
+
 def test_a_failed_export_keeps_the_old_file(tmp_path):
     write_rows(tmp_path / "out.jsonl", ROWS)
     with pytest.raises(ZeroDivisionError):
@@ -269,7 +286,8 @@ TEXTS = st.lists(
 
 
 @given(
-    st.lists(TEXTS.map("".join), min_size=1, max_size=4), st.sampled_from(["csv", "tsv", "json", "jsonl.gz"])
+    st.lists(TEXTS.map("".join), min_size=1, max_size=4),
+    st.sampled_from(["csv", "tsv", "json", "jsonl.gz", "xlsx"]),
 )
 def test_any_text_survives_writing_and_reading(tmp_path, answers, kind):
     rows = [{"id": f"q{at}", "answer": answer} for at, answer in enumerate(answers)]
