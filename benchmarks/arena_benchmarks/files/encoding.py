@@ -8,8 +8,12 @@ from arena_benchmarks.errors import InputError
 
 log = logging.getLogger("arena.files")
 # What Windows editors and spreadsheets write. Accents too few to show a language are Western.
-_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_PAGES = (*(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))), "gb18030", "big5hkscs")
+_UNICODE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_PAGES = (
+    *(f"cp{page}" for page in (1252, 1250, 1251, *range(1253, 1258), 874, 932, 949)),
+    "gb18030",
+    "big5hkscs",
+)
 _ENOUGH_WORDS = 6
 _SAMPLE_BYTES = 1 << 16
 
@@ -20,14 +24,19 @@ def detect(head: bytes, chunks: Iterator[bytes], name: str, warn: Callable[[str]
     for chunk in chunks:
         if len(lines) < _SAMPLE_BYTES and not chunk.isascii():
             lines += b"".join(line for line in chunk.splitlines(True) if not line.isascii())
-    is_wide, as_utf8 = b"\0" in head.rstrip(b"\0"), lines.decode(errors="replace")
+    if head.startswith(b"\xef\xbb\xbf"):
+        return "utf-8-sig"
+    is_wide = head.startswith((b"\xff\xfe", b"\xfe\xff")) or head.rstrip(b"\0").count(0) > len(head) / 20
+    as_utf8 = lines.decode(errors="replace")
     # UTF-8 with a few broken bytes is damaged, and is reported by whoever reads it.
     if not is_wide and len(re.findall(r"[^\x00-\x7f]", as_utf8)) >= 3 * as_utf8.count("\ufffd"):
-        return "utf-8-sig" if head.startswith(b"\xef\xbb\xbf") else "utf-8"
+        return "utf-8"
     import chardet
 
-    sample, candidates = (head, _WIDE + _PAGES) if is_wide else _telling(lines[:_SAMPLE_BYTES])
-    encoding = chardet.detect(sample, include_encodings=candidates, compat_names=False)["encoding"]
+    sample, candidates = (head, _UNICODE) if is_wide else _telling(lines[:_SAMPLE_BYTES])
+    encoding = chardet.detect(
+        sample, include_encodings=candidates, compat_names=False, no_match_encoding=candidates[0]
+    )["encoding"]
     if encoding is None:
         raise InputError(f"{name} is not text in an encoding that can be told. Save it as UTF-8.")
     if not encoding.startswith("utf"):
