@@ -1,9 +1,8 @@
 """Finds the battles of a pool that a judge has yet to decide, and stores its verdicts on them."""
 
 import random
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import func, select
 from sqlmodel import col
@@ -15,13 +14,16 @@ from arena.service import Service
 from arena.store.calls import Call
 from arena.store.encoding import digest
 from arena.store.votes import Battle, Vote
+from arena.versions import Version
+from arena.votes.ballot import Conversation
 from arena.votes.counts import pools
-from arena.votes.writing import add_vote
+from arena.votes.reading import cast_by
+from arena.votes.writing import add_vote, set_judge_version
 from arena_benchmarks.errors import unknown
 from arena_judges.llm.pairwise import PairVerdict
 from arena_judges.thinking import split_thinking
 
-Conversation = Sequence[Mapping[str, Any]]
+_CALLS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,19 +37,13 @@ def find(service: Service, pool: str, judge: str, limit: int | None) -> Backlog:
     """`limit` takes a fixed sample, decided or not, so that repeating a command pays for nothing more."""
     has_texts = col(Battle.conversation_a).is_not(None) & col(Battle.conversation_b).is_not(None)
     in_pool = col(Battle.pool) == pool
-    columns = (
-        Battle.id,
-        Battle.question,
-        Battle.turn,
-        Battle.model_a,
-        Battle.style_a,
-        Battle.model_b,
-        Battle.style_b,
-    )
+    version = Version(judge, service.models.get(judge).identity)
+    _adopt(service, pool, version)
     with service.store.read() as session:
         total = session.scalar(select(func.count()).where(in_pool)) or 0
-        rows = session.execute(select(*map(col, columns)).where(in_pool, has_texts).order_by(Battle.id)).all()
-        voted = set(session.scalars(select(col(Vote.battle_id)).filter_by(pool=pool, judge=judge)))
+        readable = select(col(Battle.id), col(Battle.key)).where(in_pool, has_texts)
+        rows = session.execute(readable.order_by(Battle.id)).all()
+        voted = set(session.scalars(select(col(Vote.battle_id)).where(cast_by(pool, version))))
     if not total:
         names = [known.name for known in pools(service)]
         hint = "Vote on the battle page, or load votes with `arena import votes`."
@@ -59,20 +55,33 @@ def find(service: Service, pool: str, judge: str, limit: int | None) -> Backlog:
             f"None of the {total:,} battles in {pool} has its texts, so a judge has nothing to read. "
             "Import a file with the conversations, or a judge's recorded verdicts with --judge."
         )
-    twins: dict[Hashable, list[str]] = {}
+    twins: dict[str, list[str]] = {}
     for row in rows:
-        twins.setdefault(_sameness(*row), []).append(row.id)
+        twins.setdefault(row.key, []).append(row.id)
     chosen = sorted(twins.values(), key=lambda ids: digest(ids[0]))[:limit]
     open_ids = [ids[0] for ids in chosen if voted.isdisjoint(ids)]
-    random.shuffle(open_ids)  # or battles that always fail would lead every attempt, and end it
+    random.shuffle(open_ids)  # or battles that always fail would lead every start, and end it
     return Backlog(open_ids, len(chosen) - len(open_ids), total - len(rows))
 
 
-def _sameness(
-    battle_id: str, question: str | None, turn: int, a: str, style_a: Any, b: str, style_b: Any
-) -> Hashable:
-    """Equal for one pair of answers, however many people saw it and whichever way round."""
-    return (question, turn, *sorted([(a, str(style_a)), (b, str(style_b))])) if question else battle_id
+def _adopt(service: Service, pool: str, judge: Version) -> None:
+    """Give this version the verdicts from before judges had versions, where its calls' keys are theirs."""
+    with service.store.read() as session:
+        earlier = select(col(Vote.id), col(Vote.detail)).where(
+            cast_by(pool, Version(judge.name)), col(Vote.import_id).is_(None)
+        )
+        first_calls = {
+            vote_id: detail["calls"][0]
+            for vote_id, detail in session.execute(earlier)
+            if detail and detail.get("calls")
+        }
+        keys, own = sorted(set(first_calls.values())), set()
+        for start in range(0, len(keys), _CALLS_AT_ONCE):
+            calls = select(col(Call.request)).where(col(Call.key).in_(keys[start : start + _CALLS_AT_ONCE]))
+            own |= {digest([*judge, request, ""]) for request in session.scalars(calls)}
+    if adopted := [vote_id for vote_id, key in first_calls.items() if key in own]:
+        with service.store.write() as session:
+            set_judge_version(session, adopted, judge.hash)
 
 
 def texts(service: Service, battle_id: str) -> tuple[str, str, str] | None:
@@ -81,7 +90,7 @@ def texts(service: Service, battle_id: str) -> tuple[str, str, str] | None:
         battle = session.get(Battle, battle_id)
     if battle is None:
         return None
-    (prompt, a), (_, b) = _split(battle.conversation_a or ()), _split(battle.conversation_b or ())
+    (prompt, a), (_, b) = _split(battle.conversation_a or []), _split(battle.conversation_b or [])
     return None if a is None or b is None else (prompt, a, b)
 
 
@@ -118,10 +127,11 @@ def store(service: Service, battle_id: str, judge: LedgerModel, verdict: PairVer
             blank_calls(session, judge.keys)
         elif verdict.winner:
             vote = Vote(
-                key=digest(["judge", judge.name, battle_id]),
+                key=digest(["judge", judge.name, judge.client.identity, battle_id]),
                 battle_id=battle_id,
                 pool=battle.pool,
                 judge=judge.name,
+                judge_version=judge.client.identity,
                 winner=verdict.winner,
                 detail={"orders": verdict.orders, "calls": judge.keys},
                 cost_usd=judge.cost_usd,

@@ -1,12 +1,13 @@
 """Two ways to sharpen few human votes with a judge's many verdicts, without pooling the two."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from arena.ratings.bradley_terry import PRIOR_SD, Design, Fit, fit, fit_design
-from arena.ratings.table import Floats, Indexes, Votes
+from arena.ratings.table import Floats, Votes
 from arena_benchmarks.errors import InputError
 
 MIN_MATCHED = 30
@@ -14,13 +15,20 @@ MIN_SHARED_MODELS = 4
 _DISAGREEMENTS = np.geomspace(0.02, 2.0, 40)  # logits: how far a model may stand from the judge's view of it
 
 
-def corrected(votes: Votes, plain: Fit, verdicts: Votes) -> tuple[Design, Fit, str]:
+@dataclass(frozen=True)
+class Verdicts:
+    votes: Votes  # all of the judge's
+    on: Mapping[int, float]  # by a human vote's id: the judge's score for the model that it showed first
+
+
+def corrected(votes: Votes, plain: Fit, verdicts: Votes, on: Mapping[int, float]) -> tuple[Design, Fit, str]:
     """Prediction-powered inference with a tuned weight (Angelopoulos, Duchi and Zrnic 2023).
 
     Where the judge was surprised by a battle, people tend to be too. The judge's surprises average zero,
     so taking a share of them out of the human votes removes noise and adds none of the judge's bias.
     """
-    said = _verdicts_on(votes, verdicts)
+    assert votes.ids is not None
+    said = np.array([on.get(vote_id, np.nan) for vote_id in votes.ids.tolist()])
     matched = ~np.isnan(said)
     if matched.sum() < MIN_MATCHED:
         raise InputError(
@@ -82,18 +90,3 @@ def _aligned(judge: Fit, models: list[str]) -> tuple[Floats, Floats, Floats]:
     """The judge's strengths and their covariance in the order of `models`, and 1 for each that it rated."""
     picker = np.equal.outer(np.array(models, object), np.array(judge.models, object)).astype(float)
     return picker @ judge.strengths, picker @ judge.covariance @ picker.T, picker.sum(axis=1)
-
-
-def _verdicts_on(votes: Votes, verdicts: Votes) -> Floats:
-    """The judge's score for each vote's first model: on that battle, else on its question and pair."""
-    said = np.full(len(votes.a), np.nan)
-    if votes.identity is None or verdicts.identity is None or not verdicts.total:
-        return said
-    # Both lists of models are in order of name, so a < b tells the same order in both.
-    for_earlier_name = np.where(verdicts.a < verdicts.b, verdicts.score, 1 - verdicts.score)
-    for kind in (1, 0):
-        known, group = np.unique(verdicts.identity[:, kind], return_inverse=True)
-        place: Indexes = np.searchsorted(known, votes.identity[:, kind]).clip(max=len(known) - 1)
-        found = known[place] == votes.identity[:, kind]
-        said[found] = (np.bincount(group, for_earlier_name) / np.bincount(group))[place[found]]
-    return np.where(votes.a < votes.b, said, 1 - said)

@@ -1,9 +1,10 @@
 """A leaderboard: ratings, intervals and rank ranges, with what a reader must know about them."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from arena.ratings.query import BoardQuery
 from arena.ratings.table import Floats, Indexes, Votes

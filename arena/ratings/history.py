@@ -1,8 +1,7 @@
 """Ratings over time: the fit to the votes so far, at several moments."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from typing_extensions import TypedDict
 
 from arena.ratings.bradley_terry import fit, one_thread
 from arena.ratings.table import Votes
@@ -10,8 +9,7 @@ from arena.ratings.table import Votes
 MOMENTS = 16
 
 
-@dataclass(frozen=True)
-class History:
+class History(TypedDict):
     dated: bool
     moments: list[float]  # Unix seconds, or where votes have no dates the number of votes so far
     ratings: dict[str, list[float | None]]  # None before a model's first vote
@@ -37,4 +35,4 @@ def history(votes: Votes) -> History | None:
         then = dict(zip(fitted.models, (fitted.ratings + shift).tolist(), strict=True))
         for model, line in ratings.items():
             line.append(then.get(model))
-    return History(dated, moments, ratings)
+    return History(dated=dated, moments=moments, ratings=ratings)

@@ -20,13 +20,13 @@ from arena_benchmarks.stats.intervals import Z
 _SELDOM_REPEATED = 1.05  # the size of the average vote's cluster, below which clustering changes nothing
 
 
-def build_board(votes: Votes, query: BoardQuery, verdicts: Votes | None = None) -> Board:
+def build_board(votes: Votes, query: BoardQuery, verdicts: assisted.Verdicts | None = None) -> Board:
     """`verdicts` are the judge's, for a judge-assisted board."""
     with one_thread():
         return _build(votes, query, verdicts)
 
 
-def _build(votes: Votes, query: BoardQuery, verdicts: Votes | None) -> Board:
+def _build(votes: Votes, query: BoardQuery, verdicts: assisted.Verdicts | None) -> Board:
     selection = select(votes, query)
     votes, counts = selection.votes, selection.votes.collapsed()
     if not counts.total:
@@ -42,8 +42,8 @@ def _build(votes: Votes, query: BoardQuery, verdicts: Votes | None) -> Board:
     if query.style_control:
         return _with_style_control(_beside(board), votes, fitted)
     if verdicts is not None:
-        chosen = select(verdicts, replace(query, since=None, until=None, without_voters=())).votes
-        return _with_judge(_beside(board), votes, fitted, chosen, clusters)
+        chosen = select(verdicts.votes, replace(query, since=None, until=None, without_voters=())).votes
+        return _with_judge(_beside(board), votes, fitted, replace(verdicts, votes=chosen), clusters)
     return board
 
 
@@ -141,14 +141,14 @@ def _standardised(votes: Votes, names: list[str]) -> Floats:
 
 
 def _with_judge(
-    board: Board, votes: Votes, plain: Fit, verdicts: Votes, clusters: dict[str, Clusters]
+    board: Board, votes: Votes, plain: Fit, verdicts: assisted.Verdicts, clusters: dict[str, Clusters]
 ) -> Board:
     assert board.estimate
     if board.query.assist == "corrected":
-        design, fitted, note = assisted.corrected(votes, plain, verdicts)
+        design, fitted, note = assisted.corrected(votes, plain, verdicts.votes, verdicts.on)
         widths = _margins(design, fitted, clusters, board.query)
     else:
         widening = board.estimate.widening
-        fitted = assisted.with_prior(plain, plain.covariance * np.outer(widening, widening), verdicts)
+        fitted = assisted.with_prior(plain, plain.covariance * np.outer(widening, widening), verdicts.votes)
         widths, note = Z * np.sqrt(np.diag(fitted.covariance)), cautions.JUDGE_AS_PRIOR
     return replace(board, estimate=_estimate(fitted, widths), warnings=[note, *board.warnings])

@@ -40,8 +40,7 @@ class Votes:
     labels: dict[str, Labels] = field(default_factory=dict)  # those of LABELS that are known
     style: dict[str, Floats] = field(default_factory=dict)  # a's lead in each feature; NaN where unknown
     time: Floats | None = None  # Unix seconds; NaN where unknown
-    # Two hashes a vote, good within this process: its battle, and its question, turn and unordered pair.
-    identity: NDArray[np.int64] | None = None
+    ids: NDArray[np.int64] | None = None  # of stored votes
 
     def __post_init__(self) -> None:
         if len(self.models) > MAX_MODELS:
@@ -107,7 +106,7 @@ class Votes:
             {name: Labels(labels.codes[kept], labels.names) for name, labels in self.labels.items()},
             {name: lead[kept] for name, lead in self.style.items()},
             None if self.time is None else self.time[kept],
-            None if self.identity is None else self.identity[kept],
+            None if self.ids is None else self.ids[kept],
         )
 
     def trimmed(self) -> "Votes":
@@ -134,7 +133,7 @@ def style_lead(a: NDArray[Any], b: NDArray[Any]) -> Floats:
 def collect(batches: Iterable[Mapping[str, Sequence[Any]]]) -> Votes:
     """Build a table from batches of columns, so that millions of rows are never Python objects at once.
 
-    A batch has model_a, model_b, winner, count, time, style_a, style_b, and any of LABELS and identity.
+    A batch has model_a, model_b, winner, count, time, style_a, style_b, and any of LABELS and ids.
     """
     names: dict[str, dict[str | None, int]] = {name: {None: -1} for name in ("model", *LABELS)}
     parts: dict[str, list[NDArray[Any]]] = {}
@@ -149,8 +148,8 @@ def collect(batches: Iterable[Mapping[str, Sequence[Any]]]) -> Votes:
         arrays["score"] = np.array([SCORES[winner] for winner in batch["winner"]])
         arrays["count"], arrays["time"] = np.array(batch["count"], float), np.array(batch["time"], float)
         arrays["style"] = style_lead(_style_counts(batch["style_a"]), _style_counts(batch["style_b"]))
-        if "identity" in batch:
-            arrays["identity"] = np.array(batch["identity"], np.int64)
+        if "ids" in batch:
+            arrays["ids"] = np.array(batch["ids"], np.int64)
         for name, array in arrays.items():
             parts.setdefault(name, []).append(array)
     if not parts:
@@ -167,7 +166,7 @@ def collect(batches: Iterable[Mapping[str, Sequence[Any]]]) -> Votes:
         {name: Labels(whole[name], texts[name]) for name in LABELS if texts[name]},
         {name: lead.copy() for name, lead in leads if not np.isnan(lead).all()},
         None if np.isnan(whole["time"]).all() else whole["time"],
-        whole.get("identity"),
+        whole.get("ids"),
     )
 
 

@@ -15,7 +15,7 @@ def battle_key(battle: Any) -> str:
         sides = (battle.conversation_a, battle.conversation_b)
         said = [[(message["role"], message["content"]) for message in side] for side in sides]
         return _key(_TEXTS, battle, *said)
-    return key_by_ids(battle) if battle.question else battle.id
+    return key_by_ids(battle) if battle.question and battle.model_a != battle.model_b else battle.id
 
 
 def key_by_ids(battle: Any, with_lengths: bool = True) -> str:

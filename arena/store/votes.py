@@ -22,8 +22,7 @@ class Battle(SQLModel, table=True):
     pool: str = Field(sa_type=AnyText)
     model_a: str = Field(sa_type=AnyText)
     model_b: str = Field(sa_type=AnyText)
-    # The source's question id, or a hash of the prompt. With the turn and the unordered pair of models it
-    # tells that two rows are the same battle; by itself it is the prompt cluster.
+    # The source's question id, or a hash of the prompt: the prompt cluster.
     question: str | None = Field(default=None, sa_type=AnyText)
     turn: int = 1
     category: str | None = Field(default=None, sa_type=AnyText)
@@ -34,9 +33,11 @@ class Battle(SQLModel, table=True):
     cost_a: float | None = None
     cost_b: float | None = None
     # Each is a list of {"role", "content"}, or None where the source has no texts.
-    # They stand last, so that SQLite reads the columns above without stepping through long texts.
     conversation_a: list[dict[str, Any]] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     conversation_b: list[dict[str, Any]] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    key: str = ""  # equal for the same battle: see arena.store.battle_key
+    version_a: str | None = None  # of the models, where Arena asked them itself
+    version_b: str | None = None
 
 
 class Vote(SQLModel, table=True):
@@ -53,13 +54,15 @@ class Vote(SQLModel, table=True):
     pool: str = Field(sa_type=AnyText)
     judge: str = Field(default=HUMAN, sa_type=AnyText)
     voter: str | None = Field(default=None, sa_type=AnyText)
-    winner: str  # a, b, tie or both_bad, in the battle's order
+    winner: str  # an arena.ratings.winner.Winner
     count: int = 1  # more than 1 only from a source that gives counts in place of single votes
     excluded: str | None = None  # why cleaning left it out of the ratings
     # From a judge asked in both orders: {"orders": [first, swapped]}, each the slot it picked (a, b or tie).
     detail: dict[str, Any] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     cost_usd: float | None = None  # of a judge's verdict
     created_at: float | None = None
+    judge_version: str | None = None  # None for people, and for verdicts that were imported
+    import_id: str | None = None
 
 
 class PairCount(SQLModel, table=True):
@@ -69,17 +72,35 @@ class PairCount(SQLModel, table=True):
 
     pool: str = Field(primary_key=True, sa_type=AnyText)
     judge: str = Field(primary_key=True, sa_type=AnyText)
+    judge_version: str = Field(primary_key=True)  # each version is empty where it is unknown
     excluded: str = Field(primary_key=True)  # empty for the votes that are rated
     model_a: str = Field(primary_key=True, sa_type=AnyText)  # the earlier name, whichever was shown first
     model_b: str = Field(primary_key=True, sa_type=AnyText)
+    version_a: str = Field(primary_key=True)
+    version_b: str = Field(primary_key=True)
     wins_a: int = Field(sa_type=BigInteger)
     wins_b: int = Field(sa_type=BigInteger)
     ties: int = Field(sa_type=BigInteger)  # "both bad" too
+    since: float  # when the row began, which puts versions in order
 
 
-class VoteImport(SQLModel, table=True):
+class ImportedFile(SQLModel, table=True):
+    """One import that added votes."""
+
+    __tablename__ = "imported_files"
+
+    id: str = Field(primary_key=True)
+    pool: str = Field(sa_type=AnyText)
+    file: str = Field(sa_type=AnyText)
+    votes: int = Field(sa_type=BigInteger)
+    replaced: int  # earlier verdicts that it revised
+    created_at: float
+
+
+class Fingerprint(SQLModel, table=True):
     """An imported file whose rows have no ids. Only the whole of it can be known again."""
 
     __tablename__ = "vote_imports"
 
     fingerprint: str = Field(primary_key=True)  # of the pool, the judge and the rows in order
+    import_id: str | None = None  # None from before imports had ids

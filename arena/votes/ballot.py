@@ -36,6 +36,9 @@ class Ballot:
     # Only a stored vote has these.
     vote_id: int = 0
     battle_key: str = ""
+    judge_version: str | None = None
+    version_a: str | None = None
+    version_b: str | None = None
     cost_usd: float | None = None
 
     def set_texts(self, a: Conversation | None, b: Conversation | None, prompt: str | None = None) -> None:

@@ -1,31 +1,52 @@
 """Leaderboards of stored pools. Plain ratings come from the running counts, so they never lag a vote."""
 
+import threading
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from statistics import fmean
 from typing import TypeVar
 
-from arena.errors import NotFound
+from sqlmodel import col
+from typing_extensions import TypedDict
+
+from arena.access.callers import Caller
+from arena.errors import Forbidden, NotFound, RateLimited
+from arena.ratings.assisted import Verdicts
 from arena.ratings.board import Board, Leaderboard
 from arena.ratings.history import History, history
 from arena.ratings.methods import build_board
 from arena.ratings.query import BoardQuery
 from arena.ratings.selection import choices, select
 from arena.ratings.table import Votes
+from arena.ratings.winner import SIDE_SCORES
 from arena.service import Service
-from arena.store.votes import HUMAN, LIVE_POOL
-from arena.votes.counts import excluded_counts, pair_columns, pools
-from arena.votes.snapshots import Snapshot, snapshot
+from arena.store.votes import LIVE_POOL, Vote
+from arena.versions import Version
+from arena.votes.counts import (
+    PEOPLE,
+    ModelVersions,
+    excluded_counts,
+    find_judge,
+    imports_of,
+    judges_of,
+    model_versions,
+    pair_columns,
+    pools,
+    raters_of,
+)
+from arena.votes.phrases import TRY_THE_DEMO
+from arena.votes.reading import cast_by, comparable, meetings
+from arena.votes.snapshots import Origin, Snapshot, snapshot
 from arena_benchmarks.errors import first_few, unknown
 
-__all__ = ["BoardQuery", "Overview", "board", "leaderboard", "overview"]
+__all__ = ["TRY_THE_DEMO", "BoardQuery", "Overview", "board", "leaderboard", "overview", "usual_pool"]
 
 T = TypeVar("T")
-TRY_THE_DEMO = "Run `arena demo` to load public votes."
+_visitors_bootstrap = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Overview:
+class Overview(TypedDict):
     """What the page shows around a board."""
 
     categories: list[str]
@@ -36,17 +57,25 @@ class Overview:
 class _Source:
     """One judge's verdicts in a pool, or the people's votes."""
 
-    def __init__(self, service: Service, pool: str, judge: str) -> None:
-        self.counts = counts = Votes.from_counts(pair_columns(service, pool, judge))
+    def __init__(self, service: Service, pool: str, judge: Version) -> None:
+        models = model_versions(service, pool)
+        a, b, *tallies, versions_a, versions_b = pair_columns(service, pool, judge)
+        self.warnings: list[str] = []
+        if models:
+            self.warnings = _about_versions(models, set(zip(a + b, versions_a + versions_b, strict=True)))
+            a, b = list(map(models.label, a, versions_a)), list(map(models.label, b, versions_b))
+        self.counts = counts = Votes.from_counts([a, b, *tallies])
         self.excluded = excluded_counts(service, pool, judge)
         self.total = self.counts.total + sum(self.excluded.values())
-        tallies = (column.tobytes() for column in (counts.a, counts.b, counts.score, counts.count))
-        self._stamp = hash((*counts.models, *tallies, *self.excluded.items()))
-        self._where = (service.store, pool, judge)
+        columns = (column.tobytes() for column in (counts.a, counts.b, counts.score, counts.count))
+        # A revision may leave the counts as they were, and a judge's board has its dates from people.
+        changes = (imports_of(service, pool), judge != PEOPLE and raters_of(service, pool).get(PEOPLE))
+        self._stamp = hash((*counts.models, *columns, *self.excluded.items(), changes))
+        self._origin = Origin(service.store, pool, judge, models)
         self.age: float | None = None  # of the snapshot last used, if it was behind
 
     def snapshot(self) -> Snapshot:
-        found = snapshot(*self._where, self._stamp, self.total)
+        found = snapshot(self._origin, self._stamp, self.total)
         self.age = None if found.stamp == self._stamp else round(time.monotonic() - found.taken_at, 1)
         return found
 
@@ -54,52 +83,128 @@ class _Source:
         return self.snapshot().result(key, work)
 
 
-def leaderboard(service: Service, query: BoardQuery) -> Leaderboard:
-    """The public object of `arena leaderboard` and GET /leaderboard."""
-    return board(service, query).view()
+def leaderboard(service: Service, query: BoardQuery, caller: Caller | None = None) -> Leaderboard:
+    """The public object of `arena leaderboard` and GET /leaderboard. `caller` is given over HTTP."""
+    return board(service, query, _is_visitor(caller, query)).view()
 
 
-def board(service: Service, query: BoardQuery) -> Board:
-    source = _source(service, query)
+def usual_pool(service: Service) -> str:
+    """The one to show first: the site's own if people have voted there, else the largest."""
+    sizes = {pool.name: pool.votes for pool in pools(service)}
+    return LIVE_POOL if sizes.get(LIVE_POOL) else max(sizes, key=sizes.__getitem__, default=LIVE_POOL)
+
+
+def _is_visitor(caller: Caller | None, query: BoardQuery) -> bool:
+    is_visitor = caller is not None and not caller.can("run")
+    if is_visitor and query.without_voters:
+        raise Forbidden(
+            "Refitting without a voter shows how they voted, so it needs a key with the scope 'run'."
+        )
+    return is_visitor
+
+
+def board(service: Service, query: BoardQuery, is_visitor: bool = False) -> Board:
+    source, judge, query = _source(service, query)
     if not source.total:
         return Board(query, source.counts, None, {}, [_why_empty(service, query)])
-    if query.assist:
-        judge = _source(service, replace(query, assist=None))
-        verdicts = judge.snapshot()
-        judged = verdicts.votes
-        assisted = source.result((query, verdicts.stamp), lambda votes: build_board(votes, query, judged))
-        return replace(assisted, refit_age=source.age or judge.age)
-    if query.is_plain and query.cluster == "none":
+    fitted = _assisted(service, source, judge, query) if query.assist else _fitted(source, query, is_visitor)
+    warnings = fitted.warnings + source.warnings
+    if query.judge and query.judge != judge.name:
+        others = [
+            label
+            for one, label in judges_of(service, query.pool).items()
+            if one.name == judge.name and one != judge
+        ]
+        warnings.append(
+            f"This is {query.judge}. The judge's other versions are rated apart: {first_few(others)}."
+        )
+    return replace(fitted, warnings=warnings)
+
+
+def _assisted(service: Service, people: _Source, judge: Version, query: BoardQuery) -> Board:
+    source = _Source(service, query.pool, judge)
+    verdicts = source.snapshot()
+    judged = verdicts.votes
+
+    def work(votes: Votes) -> Board:
+        on = _verdicts_on(service, query.pool, judge) if query.assist == "corrected" else {}
+        return build_board(votes, query, Verdicts(judged, on))
+
+    return replace(people.result((query, verdicts.stamp), work), refit_age=people.age or source.age)
+
+
+def _verdicts_on(service: Service, pool: str, judge: Version) -> dict[int, float]:
+    both = comparable(
+        service.store, cast_by(pool, PEOPLE) | cast_by(pool, judge), col(Vote.excluded).is_(None)
+    )
+    met = meetings((vote for vote in both if not vote.judge), [vote for vote in both if vote.judge])
+    return {vote.vote_id: fmean(SIDE_SCORES[vote.side_of(one)] for one in verdicts) for vote, verdicts in met}
+
+
+def _fitted(source: _Source, query: BoardQuery, is_visitor: bool) -> Board:
+    def work(votes: Votes) -> Board:
+        if not (is_visitor and query.intervals == "bootstrap"):
+            return build_board(votes, query)
+        if not _visitors_bootstrap.acquire(blocking=False):
+            raise RateLimited(
+                "Another bootstrap is being worked out. Try again soon, or use sandwich intervals."
+            )
+        try:
+            return build_board(votes, query)
+        finally:
+            _visitors_bootstrap.release()
+
+    if query.is_plain and query.cluster == "none" and query.intervals == "sandwich":
         return _from_counts(source, query)
-    fitted = source.result(query, lambda votes: build_board(votes, query))
+    fitted = source.result(query, work)
     if source.age is not None and query.is_plain:
         fresh = _from_counts(source, replace(query, cluster="none", intervals="sandwich"))
         fitted = replace(fresh.widened_like(fitted), query=query)
     return replace(fitted, refit_age=source.age)
 
 
-def overview(service: Service, query: BoardQuery) -> Overview:
+def overview(service: Service, query: BoardQuery, caller: Caller | None = None) -> Overview:
+    _is_visitor(caller, query)
+
     def work(votes: Votes) -> Overview:
         over_time = history(select(votes, query).votes)
-        return Overview(choices(votes, "category"), choices(votes, "language"), over_time)
+        return Overview(
+            categories=choices(votes, "category"), languages=choices(votes, "language"), history=over_time
+        )
 
-    source = _source(service, query)
-    return source.result((Overview, query), work) if source.total else Overview([], [], None)
+    source, _, query = _source(service, query)
+    return (
+        source.result((Overview, query), work)
+        if source.total
+        else Overview(categories=[], languages=[], history=None)
+    )
 
 
-def _source(service: Service, query: BoardQuery) -> _Source:
-    judge = HUMAN if query.assist else query.judge or HUMAN
-    source = _Source(service, query.pool, judge)
+def _source(service: Service, query: BoardQuery) -> tuple[_Source, Version, BoardQuery]:
+    """The votes to rate, the judge that is named, and the query with that judge's label."""
+    if query.judge:
+        _require_pool(service, query.pool)
+    judge, label = find_judge(service, query.pool, query.judge)
+    source = _Source(service, query.pool, PEOPLE if query.assist else judge)
     if not source.total:
-        known = {pool.name: pool for pool in pools(service)}
-        if query.pool not in known and query.pool != LIVE_POOL:
-            raise NotFound(unknown("pool", query.pool, {*known, LIVE_POOL}) + " " + TRY_THE_DEMO)
-        if judge != HUMAN:
-            judges = known[query.pool].judges if query.pool in known else {}
-            raise NotFound(
-                unknown("judge", judge, judges) + " `arena judge` has a judge decide a pool's battles."
-            )
-    return source
+        _require_pool(service, query.pool)
+    return source, judge, replace(query, judge=label or None)
+
+
+def _require_pool(service: Service, name: str) -> None:
+    if name not in (known := {LIVE_POOL, *(pool.name for pool in pools(service))}):
+        raise NotFound(f"{unknown('pool', name, known)} {TRY_THE_DEMO}")
+
+
+def _about_versions(models: ModelVersions, seen: set[tuple[str, str]]) -> list[str]:
+    warnings = []
+    if changed := sorted({model for model, _ in seen if len(models.get(model, ())) > 1}):
+        warnings.append(f"Changed between battles, so each version is rated apart: {first_few(changed)}.")
+    if adopted := sorted(
+        models.label(model, None) for model, version in seen if not version and models.get(model)
+    ):
+        warnings.append(f"Battles that record no version count as the model's first: {first_few(adopted)}.")
+    return warnings
 
 
 def _from_counts(source: _Source, query: BoardQuery) -> Board:

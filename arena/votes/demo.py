@@ -6,7 +6,9 @@ The verdicts are from Chatzi et al. 2024.
 
 import logging
 
+from arena.ratings.board import Leaderboard
 from arena.service import Service
+from arena.votes.boards import BoardQuery, leaderboard
 from arena.votes.importing import Imported, Target, import_votes
 from arena_benchmarks.data import DataCache, DataFile, github_url
 
@@ -22,7 +24,12 @@ _PINS = {
 }
 
 
-def load_demo(service: Service) -> list[Imported]:
+class Demo(Leaderboard):
+    imports: list[Imported]
+    notes: list[str]
+
+
+def load_demo(service: Service) -> Demo:
     cache = DataCache("MIT; votes by the users of LMSYS Chatbot Arena")
     paths = {
         name: cache.path(
@@ -36,4 +43,8 @@ def load_demo(service: Service) -> list[Imported]:
     for name, path in paths.items():
         log.info("Loading %s", "the human votes" if name == "human" else f"the verdicts of {name}")
         imports.append(import_votes(service, path, Target(POOL, None if name == "human" else name)))
-    return imports
+    notes = [
+        "The votes are by the users of LMSYS Chatbot Arena. They come with no texts, voters or costs.",
+        f"Next: `arena report agreement --pool {POOL}`, or `arena serve` and its Leaderboard page.",
+    ]
+    return Demo(**leaderboard(service, BoardQuery(pool=POOL)), imports=imports, notes=notes)

@@ -5,24 +5,24 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
-from sqlalchemy import select
-from sqlmodel import col
+from typing_extensions import TypedDict
 
-from arena.errors import InputError, NotFound
+from arena.errors import InputError
 from arena.ratings.style import FEATURES
 from arena.service import Service
-from arena.store.votes import HUMAN, Battle, Vote
-from arena.votes.counts import pools
-from arena.wording import by_reason
-from arena_benchmarks.errors import unknown
+from arena.votes.ballot import Ballot
+from arena.votes.counts import find_judge, model_versions, require_pool
+from arena.votes.reading import ballots, cast_by
+from arena.wording import by_reason, count
 from arena_benchmarks.files.write import write_rows
 
 _LABELS = {"a": "model_a", "b": "model_b", "tie": "tie", "both_bad": "tie (bothbad)"}
 
 
 class Exported(TypedDict):
+    conclusion: str
     file: str
     rows: int
     skipped: dict[str, int]  # votes that make no preference pair, by reason
@@ -31,13 +31,9 @@ class Exported(TypedDict):
 def export_votes(
     service: Service, path: Path, pool: str, judge: str | None = None, pairs: bool = False
 ) -> Exported:
-    known = {found.name: found for found in pools(service)}
-    if pool not in known:
-        raise NotFound(unknown("pool with votes", pool, known))
-    if judge and judge not in known[pool].judges:
-        raise NotFound(unknown("judge", judge, known[pool].judges))
+    require_pool(service, pool)
     skipped: Counter[str] = Counter()
-    votes = _stored(service, pool, judge or HUMAN)
+    votes = _stored(service, pool, judge)
     rows = _pairs(votes, skipped) if pairs else map(_battle, votes)
     first = next(rows, None)
     if first is None:
@@ -46,33 +42,37 @@ def export_votes(
             if skipped
             else f"The pool {pool} has no human votes. Add --judge NAME to export a judge's verdicts."
         )
-    return Exported(file=str(path), rows=write_rows(path, chain([first], rows)), skipped=dict(skipped))
+    written = write_rows(path, chain([first], rows))
+    said = f"Wrote {count(written, 'preference pair' if pairs else 'row')} to {path}."
+    said += f" Skipped: {by_reason(skipped)}." if skipped else ""
+    return Exported(conclusion=said, file=str(path), rows=written, skipped=dict(skipped))
 
 
-def _stored(service: Service, pool: str, judge: str) -> Iterator[Any]:
-    columns = [getattr(Battle, name) for name in Battle.model_fields if name not in ("id", "pool")]
-    columns += [getattr(Vote, name) for name in Vote.model_fields if name != "count"]
-    query = select(*columns, col(Vote.count).label("votes")).join_from(Vote, Battle)
-    query = query.where(col(Vote.pool) == pool, col(Vote.judge) == judge).order_by(col(Vote.id))
-    with service.store.read() as session:
-        yield from session.connection().execute(query.execution_options(yield_per=1000))
+def _stored(service: Service, pool: str, judge: str | None) -> Iterator[Ballot]:
+    """Under the names that a board shows, so that two versions stay apart wherever the file goes."""
+    (version, label), models = find_judge(service, pool, judge), model_versions(service, pool)
+    for vote in ballots(service.store, cast_by(pool, version), texts=True):
+        vote.model_a = models.label(vote.model_a, vote.version_a)
+        vote.model_b = models.label(vote.model_b, vote.version_b)
+        vote.judge = label
+        yield vote
 
 
-def _battle(vote: Any) -> dict[str, Any]:
+def _battle(vote: Ballot) -> dict[str, Any]:
     style = {
         f"{name}_{side}": counts[place] if counts else None
         for side, counts in (("a", vote.style_a), ("b", vote.style_b))
         for place, name in enumerate(FEATURES)
     }
-    moment = None if vote.created_at is None else datetime.fromtimestamp(vote.created_at, UTC).isoformat()
+    moment = None if vote.time is None else datetime.fromtimestamp(vote.time, UTC).isoformat()
     return {
-        "battle_id": vote.battle_id,
+        "battle_id": vote.id,
         "question_id": vote.question,
         "turn": vote.turn,
         "model_a": vote.model_a,
         "model_b": vote.model_b,
         "winner": _LABELS[vote.winner],
-        "count": vote.votes,
+        "count": vote.count,
         **({"judge_model": vote.judge, "detail": vote.detail} if vote.judge else {"voter": vote.voter}),
         "timestamp": moment,
         "category": vote.category,
@@ -81,20 +81,21 @@ def _battle(vote: Any) -> dict[str, Any]:
         **style,
         "conversation_a": vote.conversation_a,
         "conversation_b": vote.conversation_b,
-        "vote_key": vote.key,
+        "vote_key": vote.exported_key,
     }
 
 
-def _pairs(votes: Iterator[Any], skipped: Counter[str]) -> Iterator[dict[str, Any]]:
+def _pairs(votes: Iterator[Ballot], skipped: Counter[str]) -> Iterator[dict[str, Any]]:
     """The two sides share only the first prompt, so any later turns are part of `chosen` and `rejected`."""
     for vote in votes:
-        sides = {"a": (vote.model_a, vote.conversation_a), "b": (vote.model_b, vote.conversation_b)}
+        sides = {
+            "a": (vote.model_a, vote.conversation_a or []),
+            "b": (vote.model_b, vote.conversation_b or []),
+        }
         if vote.excluded or vote.winner not in sides:
-            skipped["excluded" if vote.excluded else "tied"] += vote.votes
-        elif not all(
-            side and len(side) > 1 and side[-1]["role"] == "assistant" for _, side in sides.values()
-        ):
-            skipped["without_texts"] += vote.votes
+            skipped["excluded" if vote.excluded else "tied"] += vote.count
+        elif not all(len(side) > 1 and side[-1]["role"] == "assistant" for _, side in sides.values()):
+            skipped["without_texts"] += vote.count
         else:
             chosen_model, chosen = sides.pop(vote.winner)
             ((rejected_model, rejected),) = sides.values()

@@ -2,22 +2,28 @@
 
 import ipaddress
 import logging
+import secrets
+import time
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TypedDict
 
-from arena.access.callers import Callers
-from arena.errors import InputError
+from typing_extensions import TypedDict
+
+from arena.access.callers import Caller, Callers
+from arena.errors import Forbidden, InputError, TooLarge
+from arena.ratings.table import MAX_MODELS
 from arena.service import Service
-from arena.store.votes import HUMAN
+from arena.store.votes import HUMAN, LIVE_POOL, ImportedFile
 from arena.votes.ballot import Ballot
-from arena.votes.counts import excluded_counts
+from arena.votes.counts import excluded_counts, models_of
 from arena.votes.files.formats import VoteFile
 from arena.votes.files.keys import VoteKeys
 from arena.votes.files.labels import LONGEST_NAME
+from arena.votes.phrases import votes_and_verdicts
 from arena.votes.staging import Stage, staging
+from arena.wording import by_reason, count
 from arena_benchmarks.errors import first_few
 
 log = logging.getLogger("arena.votes")
@@ -44,12 +50,19 @@ class Target:
         if self.judge and self.human:
             raise InputError("Votes are a judge's or people's, not both. Give --judge or --human.")
 
+    def permit(self, caller: Caller) -> None:
+        if self.pool == LIVE_POOL and not caller.can("admin"):
+            raise Forbidden("Adding to the site's own pool needs an admin key. Choose another pool.")
+
 
 class Imported(TypedDict):
+    conclusion: str
+    import_id: str | None  # by which it can be deleted; None where nothing was added
     pool: str
     votes: int  # in the file
     added: int
     already_stored: int
+    replaced: int  # earlier verdicts of the same judge on the same battles
     human: int  # of those added
     judges: dict[str, int]  # verdicts added, by judge
     excluded: dict[str, int]  # the pool's human votes that are not rated, by reason
@@ -59,19 +72,26 @@ class Imported(TypedDict):
 def import_votes(service: Service, path: Path, target: Target, upload_name: str | None = None) -> Imported:
     file = VoteFile.at(path, upload_name)
     keys, voters = VoteKeys(service, target.pool), _Voters(service, file, target)
-    total = 0
-    with staging(service.store) as stage:
+    total, models = 0, models_of(service, target.pool)
+    record = ImportedFile(
+        id=secrets.token_hex(4), pool=target.pool, file=file.name, votes=0, replaced=0, created_at=time.time()
+    )
+    with staging(service.store, target.pool) as stage:
         for number, ballot in enumerate(file, 1):
             voters.settle(ballot)
+            if ballot.model_a not in models or ballot.model_b not in models:
+                models.update(ballot.models)
+                _refuse_too_many(models, file, target)
             stage.add(*keys.rows(ballot))
             total += ballot.count
             if number % _PROGRESS_ROWS == 0:
                 log.info("Read %s rows", f"{number:,}")
         stage.flush()
-        stage.drop_known(keys.unnamed_known)
+        stage.drop_known(keys)
         _refuse_second_opinions(stage, file, target, total)
         if changes := stage.changes():
-            stage.publish(changes, keys.new_fingerprint())
+            record.votes = sum(change.votes for change in changes)
+            stage.publish(record, changes, keys)
     if target.clean:
         from arena.votes.cleaning import clean_pool
 
@@ -79,17 +99,34 @@ def import_votes(service: Service, path: Path, target: Target, upload_name: str 
     judges: Counter[str] = Counter()
     for change in changes:
         judges[change.judge] += change.votes
-    added = judges.total()
+    human, known = judges.pop(HUMAN, 0), total - record.votes
+    excluded = excluded_counts(service, target.pool)
+    said = f"Added {votes_and_verdicts(human, judges)} to the pool {target.pool}"
+    said += f", as import {record.id}." if changes else "."
+    said += f" {known:,} were there already." if known else ""
+    said += f" They replace {count(record.replaced, 'earlier verdict')}." if record.replaced else ""
+    said += f" Kept but not rated: {by_reason(excluded)}." if excluded else ""
     return Imported(
+        conclusion=said,
+        import_id=record.id if changes else None,
         pool=target.pool,
         votes=total,
-        added=added,
-        already_stored=total - added,
-        human=judges.pop(HUMAN, 0),
+        added=record.votes,
+        already_stored=known,
+        replaced=record.replaced,
+        human=human,
         judges=dict(judges),
-        excluded=excluded_counts(service, target.pool),
+        excluded=excluded,
         warnings=file.warnings + voters.warnings() + keys.warnings(bool(judges)),
     )
+
+
+def _refuse_too_many(models: set[str], file: VoteFile, target: Target) -> None:
+    if len(models) > MAX_MODELS:
+        raise TooLarge(
+            f"With {file.name}, the pool {target.pool} would have more than the {MAX_MODELS:,} models that "
+            "can be rated. Nothing was imported. Check that the model columns hold names, not answers."
+        )
 
 
 def _refuse_second_opinions(stage: Stage, file: VoteFile, target: Target, total: int) -> None:

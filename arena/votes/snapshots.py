@@ -5,8 +5,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from sqlalchemy import Text, cast, select
 from sqlmodel import col
@@ -14,6 +14,9 @@ from sqlmodel import col
 from arena.ratings.table import Votes, collect
 from arena.store.database import Store
 from arena.store.votes import Battle, Vote
+from arena.versions import Version
+from arena.votes.counts import PEOPLE, ModelVersions
+from arena.votes.reading import cast_by, comparable, meetings
 
 log = logging.getLogger("arena.ratings")
 T = TypeVar("T")
@@ -26,21 +29,31 @@ _MAX_SNAPSHOTS = 8
 _ROWS_AT_ONCE = 20_000
 
 
+class Origin(NamedTuple):
+    store: Store
+    pool: str
+    judge: Version
+    models: ModelVersions
+
+
 class Snapshot:
     """The votes at one moment, and what has been worked out from them."""
 
-    def __init__(self, store: Store, pool: str, judge: str, stamp: int) -> None:
+    def __init__(self, origin: Origin, stamp: int) -> None:
         self.stamp, self.taken_at = stamp, time.monotonic()
-        self.votes = collect(_batches(store, pool, judge))
+        self.votes = collect(_batches(origin))
         self.results: dict[Hashable, tuple[Callable[[Votes], Any], Any]] = {}
-        self._working = threading.Lock()
+        self._working: WeakValueDictionary[Hashable, threading.Semaphore] = WeakValueDictionary()
 
     def result(self, key: Hashable, work: Callable[[Votes], T]) -> T:
         if known := self.results.get(key):
             return known[1]
-        with self._working:
+        with _finding:  # a reader waits only for another who asks for the same
+            working = self._working.setdefault(key, threading.Semaphore())
+        with working:
             known = self.results.get(key) or (work, work(self.votes))
-            self.results = dict([*self.results.items(), (key, known)][-_MAX_RESULTS:])
+            with _finding:
+                self.results = dict([*self.results.items(), (key, known)][-_MAX_RESULTS:])
         return known[1]
 
 
@@ -51,12 +64,13 @@ class _Slot:
         self.rest_until = 0.0
 
 
-_slots: WeakKeyDictionary[Store, dict[tuple[str, str], _Slot]] = WeakKeyDictionary()
+_slots: WeakKeyDictionary[Store, dict[tuple[str, Version], _Slot]] = WeakKeyDictionary()
 _finding = threading.Lock()
 
 
-def snapshot(store: Store, pool: str, judge: str, stamp: int, votes: int) -> Snapshot:
+def snapshot(origin: Origin, stamp: int, votes: int) -> Snapshot:
     """`stamp` changes whenever the `votes` stored votes do. The result has an older one if it is behind."""
+    store, pool, judge, _ = origin
     with _finding:
         slots = _slots.setdefault(store, {})
         slot = slots[pool, judge] = slots.pop((pool, judge), _Slot())
@@ -67,59 +81,77 @@ def snapshot(store: Store, pool: str, judge: str, stamp: int, votes: int) -> Sna
         return known
     if known and votes > ALWAYS_FRESH and abs(known.votes.total - votes) <= _MAX_DRIFT * votes:
         if time.monotonic() >= slot.rest_until and slot.loading.acquire(blocking=False):
-            arguments = (slot, known, store, pool, judge, stamp)
+            arguments = (slot, known, origin, stamp)
             threading.Thread(target=_reload, args=arguments, name="arena-refit", daemon=True).start()
         return known
     with slot.loading:
         if slot.snapshot is None or slot.snapshot.stamp != stamp:
-            slot.snapshot = Snapshot(store, pool, judge, stamp)
+            slot.snapshot = Snapshot(origin, stamp)
         return slot.snapshot
 
 
-def _reload(slot: _Slot, old: Snapshot, store: Store, pool: str, judge: str, stamp: int) -> None:
+def _reload(slot: _Slot, old: Snapshot, origin: Origin, stamp: int) -> None:
     started = time.monotonic()
     try:
-        fresh = Snapshot(store, pool, judge, stamp)
+        fresh = Snapshot(origin, stamp)
         try:
             for key, (work, _) in old.results.items():
                 fresh.result(key, work)
         finally:
             slot.snapshot = fresh
     except Exception as error:
-        log.warning("Could not refit the pool %s: %s", pool, error)
+        log.warning("Could not refit the pool %s: %s", origin.pool, error)
     finally:
         slot.rest_until = time.monotonic() + _REST * (time.monotonic() - started)
         slot.loading.release()
 
 
-def _batches(store: Store, pool: str, judge: str) -> Iterator[dict[str, Sequence[Any]]]:
+def _batches(origin: Origin) -> Iterator[dict[str, Sequence[Any]]]:
+    store, pool, judge, models = origin
+    dates = {} if judge == PEOPLE else _battle_dates(origin)
     columns: dict[str, Any] = {
         "model_a": Battle.model_a,
         "model_b": Battle.model_b,
         "prompt": Battle.question,
-        "turn": Battle.turn,
         "category": Battle.category,
         "language": Battle.language,
         "style_a": cast(Battle.style_a, Text),
         "style_b": cast(Battle.style_b, Text),
-        "battle": Vote.battle_id,
+        "ids": Vote.id,
         "winner": Vote.winner,
         "count": Vote.count,
         "voter": Vote.voter,
         "excluded": Vote.excluded,
         "time": Vote.created_at,
     }
-    query = select(*columns.values()).join_from(Vote, Battle)
-    query = query.where(col(Vote.pool) == pool, col(Vote.judge) == judge).order_by(col(Vote.id))
+    if models:
+        columns |= {"version_a": Battle.version_a, "version_b": Battle.version_b}
+    query = (
+        select(*columns.values()).join_from(Vote, Battle).where(cast_by(pool, judge)).order_by(col(Vote.id))
+    )
     with store.read() as session:
         found = session.connection().execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
         for rows in found.partitions():
             batch: dict[str, Sequence[Any]] = dict(zip(columns, zip(*rows, strict=True), strict=True))
             for side in ("style_a", "style_b"):  # one parse for the batch costs a tenth of one for each row
                 batch[side] = json.loads(f"[{','.join(text or 'null' for text in batch[side])}]")
-            parts = (batch[name] for name in ("battle", "prompt", "turn", "model_a", "model_b"))
-            batch["identity"] = [
-                (hash(battle), hash((prompt or battle, turn, (a, b) if a < b else (b, a))))
-                for battle, prompt, turn, a, b in zip(*parts, strict=True)
-            ]
+            for side in "ab" if models else "":
+                batch[f"model_{side}"] = list(
+                    map(models.label, batch[f"model_{side}"], batch[f"version_{side}"])
+                )
+            if dates:
+                batch["time"] = list(map(dates.get, batch["ids"], batch["time"]))
             yield batch
+
+
+def _battle_dates(origin: Origin) -> dict[int, float | None]:
+    """For each verdict, when a person first voted on its battle. When it was judged says nothing."""
+    store, pool, judge, _ = origin
+    dated = cast_by(pool, PEOPLE) & col(Vote.created_at).is_not(None)
+    with store.read() as session:
+        if session.scalar(select(col(Vote.id)).where(dated).limit(1)) is None:
+            return {}
+    both = comparable(store, dated | cast_by(pool, judge))
+    people = sorted((vote for vote in both if not vote.judge), key=lambda vote: vote.time or 0)
+    verdicts = (vote for vote in both if vote.judge)
+    return {verdict.vote_id: votes[0].time for verdict, votes in meetings(verdicts, people)}

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from arena.ratings.assisted import Verdicts
 from arena.ratings.methods import build_board
 from arena.ratings.query import BoardQuery
 from arena.votes.files.tables import read_table
@@ -31,9 +32,10 @@ def judge_assisted():
     def load(name):
         votes = read_table(DATA / f"votes/arena-33k/{name}.json.gz", is_judged=True)[0]
         rows = np.arange(len(votes.a))  # the files are aligned row for row
-        return replace(votes, identity=np.column_stack([rows, rows]), labels={}).trimmed()
+        return replace(votes, ids=rows, labels={}).trimmed()
 
     humans, verdicts = load("human"), load("gpt-4-0125-preview")
+    verdicts = Verdicts(verdicts, dict(enumerate(verdicts.score.tolist())))
     truth = build_board(humans, BoardQuery()).estimate.ratings
     generator = np.random.default_rng(0)
     errors, held = {}, {}

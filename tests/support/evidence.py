@@ -11,6 +11,7 @@ from sqlalchemy import insert
 from arena.runs.follow import run_to_end
 from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.request import RunRequest
+from arena.store.battle_key import battle_key
 from arena.store.votes import Battle, Vote
 from arena.votes.writing import Change, change_counts
 from tests.support.fake_server import prompt_of
@@ -21,6 +22,7 @@ def store_battles(service, battles, pool="live"):
     stored, votes, changes = [], [], []
     for fields in battles:
         battle = Battle(id=uuid.uuid4().hex, pool=pool, **{k: v for k, v in fields.items() if k != "votes"})
+        battle.key = battle_key(battle)
         stored.append(battle.model_dump())
         for given in fields["votes"]:
             vote = Vote(key=uuid.uuid4().hex, battle_id=battle.id, pool=pool, **given)

@@ -89,3 +89,9 @@ def cast(service, model_a, model_b, winner, pool="live", **vote):
         add_battle(session, battle)
         add_vote(session, stored)
     return stored.id
+
+
+def load(service, rows, name="votes.jsonl", pool="p", **target):
+    from arena.votes.importing import Target, import_votes
+
+    return import_votes(service, write_jsonl(name, rows), Target(pool, **target))

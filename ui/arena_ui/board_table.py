@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from arena.wording import count, duration, interval, number
+from arena.wording import interval, number
 
 if TYPE_CHECKING:
     from arena.ratings.board import Leaderboard, ModelRow
@@ -22,19 +22,6 @@ def style_table(board: "Leaderboard") -> tuple[list[str], list[list[str]]]:
         for row in board["style"]
     ]
     return ["Style", "Coefficient", "95% interval"], rows
-
-
-def footnotes(board: "Leaderboard") -> list[str]:
-    clusters = " and ".join(count(size, name) for name, size in board["clusters"].items())
-    notes = [
-        "A rank is a range, since models whose intervals overlap could stand in either order.",
-        f"Intervals are clustered over {clusters}." if clusters else "Intervals take votes as independent.",
-    ]
-    if board["style"]:
-        notes.append("A style coefficient is the log-odds that a lead of one standard deviation gains.")
-    if board["refit_age"] is not None:
-        notes.append(f"Votes have come in since the last full refit, {duration(board['refit_age'])} ago.")
-    return notes
 
 
 def _cells(row: "ModelRow") -> list[str]:

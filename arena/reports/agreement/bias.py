@@ -8,14 +8,28 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
-from arena.reports.agreement.ballots import SIDES, TIE, A, B, Ballot, Match
+from typing_extensions import TypedDict
+
+from arena.ratings.winner import SIDES, TIE, A, B
+from arena.reports.agreement.matching import Match
 from arena.settings import Settings
+from arena.votes.ballot import Ballot
+from arena_benchmarks.records import Interval
 from arena_benchmarks.stats.agreement import Mean, clustered_mean
 
 SLIGHT = 0.05  # a leaning is clear when its whole interval lies beyond this
-Pick = tuple[str, float, float]  # the question; whether the judge picked the marked side; whether people did
+# The question; whether the judge picked the marked side; whether people did.
+Pick = tuple[str | None, float, float]
+
+
+class LeaningFigures(TypedDict):
+    rate: float
+    expected: float
+    excess: float
+    interval: Interval
+    n: int
+    clear: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +44,16 @@ class Leaning:
         low, high = self.excess.interval
         return self.lopsided and (low > SLIGHT or high < -SLIGHT)
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> LeaningFigures:
         excess = self.excess
-        rates = {"rate": self.judge, "expected": self.expected}
-        return rates | {
-            "excess": excess.value,
-            "interval": excess.interval,
-            "n": excess.n,
-            "clear": self.clear,
-        }
+        return LeaningFigures(
+            rate=self.judge,
+            expected=self.expected,
+            excess=excess.value,
+            interval=excess.interval,
+            n=excess.n,
+            clear=self.clear,
+        )
 
 
 def first_position_rate(verdicts: Sequence[Ballot]) -> Mean | None:

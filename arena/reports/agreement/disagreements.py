@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from arena.findings.document import Example
-from arena.reports.agreement.ballots import Match
 from arena.reports.agreement.judge_card import Card
+from arena.reports.agreement.matching import Match
 from arena.reports.agreement.run_verdicts import links_by_battle
 from arena.service import Service
 from arena.store.votes import Battle
@@ -20,7 +20,7 @@ def disagreements(service: Service, pool: str, cards: Sequence[Card]) -> list[Ex
         for card in cards:
             opposed = [found for found in card.matches if found.decisive and found.judged != found.human.side]
             for found in opposed[:: max(1, len(opposed) // MAX_EXAMPLES)][:MAX_EXAMPLES]:
-                battle = session.get_one(Battle, found.human.battle_id)
+                battle = session.get_one(Battle, found.human.id)
                 examples.append(Example(_title(card.judge, found), _texts(battle), links.get(battle.id, {})))
     return examples
 

@@ -2,34 +2,81 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import cast
+
+from typing_extensions import TypedDict
 
 from arena.calls.ledger import total_cost
 from arena.findings.phrases import share_fields
 from arena.ratings import bradley_terry
 from arena.ratings.table import Votes
+from arena.ratings.winner import TIE
 from arena.reports.agreement import bias
-from arena.reports.agreement.ballots import Ballot, Match, match
+from arena.reports.agreement.matching import Match, match
 from arena.reports.columns import Column, Score
 from arena.reports.correlation.validity import Fit, fit
 from arena.settings import Settings
+from arena.votes.ballot import Ballot
 from arena_benchmarks.records import Interval
 from arena_benchmarks.stats.agreement import Mean, clustered_mean, kappa
 from arena_benchmarks.stats.intervals import Z
 
 
+class AgreementFigures(TypedDict):
+    """Each count is [so many, of so many]."""
+
+    n: int
+    accuracy: float | None  # on every vote in which the person picked a side, with the other's tie as half
+    accuracy_interval: Interval | None
+    accuracy_n: int
+    agreement: float | None
+    agreement_interval: Interval | None
+    agreement_count: list[int]
+    agreement_no_ties: float | None
+    agreement_no_ties_interval: Interval | None
+    agreement_no_ties_count: list[int]
+    kappa: float | None
+    kappa_interval: Interval | None
+
+
+class BoardCorrelation(TypedDict):
+    n: int
+    spearman: float | None
+    pearson: float | None
+    kendall: float | None
+    intervals: dict[str, Interval | None]
+
+
+class JudgeFigures(AgreementFigures):
+    judge: str  # as name@3f2a where it has several versions
+    first_position_rate: float | None
+    first_position_rate_interval: Interval | None
+    first_position_rate_count: list[int]
+    order_flip_rate: float | None
+    order_flip_rate_interval: Interval | None
+    order_flip_rate_count: list[int]
+    leaderboard_correlation: BoardCorrelation
+    bias: dict[str, bias.LeaningFigures | None]
+    family: list[str]
+    usd_per_1000: float | None
+
+
 @dataclass(frozen=True, slots=True)
 class Agreement:
     n: int
+    accuracy: Mean | None
     all: Mean | None
     no_ties: Mean | None  # without the comparisons in which either side tied
     kappa: tuple[float, Interval] | None  # over first, second and tie
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> AgreementFigures:
         value, interval = self.kappa or (None, None)
         shares = share_fields("agreement", self.all) | share_fields("agreement_no_ties", self.no_ties)
-        return {"n": self.n, **shares, "kappa": value, "kappa_interval": interval}
+        found = self.accuracy
+        shares |= {"accuracy": found and found.value, "accuracy_interval": found and found.interval}
+        shares |= {"accuracy_n": found.n if found else 0, "kappa": value, "kappa_interval": interval}
+        return cast(AgreementFigures, {"n": self.n, **shares})
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +92,8 @@ class Card:
     kin: list[str]
     usd_per_1000: float | None
 
-    def as_json(self) -> dict[str, Any]:
-        return {
+    def as_json(self) -> JudgeFigures:
+        figures = {
             "judge": self.judge,
             **self.agreement.as_json(),
             **share_fields("first_position_rate", self.first_position),
@@ -56,6 +103,12 @@ class Card:
             "family": self.kin,
             "usd_per_1000": self.usd_per_1000,
         }
+        return cast(JudgeFigures, figures)
+
+
+def accuracy(matches: Iterable[Match]) -> Mean | None:
+    """It covers every vote in which the person picked a side, so that calling ties gains a judge nothing."""
+    return clustered_mean((found.human.cluster, found.credit) for found in matches if found.human.side != TIE)
 
 
 def agreement(matches: Sequence[Match]) -> Agreement:
@@ -65,13 +118,25 @@ def agreement(matches: Sequence[Match]) -> Agreement:
     people, judge = [found.human.side for found in matches], [found.judged for found in matches]
     beyond_chance = kappa(people, judge, [found.human.cluster for found in matches])
     return Agreement(
-        len(matches), share(matches), share(found for found in matches if found.decisive), beyond_chance
+        len(matches),
+        accuracy(matches),
+        share(matches),
+        share(found for found in matches if found.decisive),
+        beyond_chance,
     )
 
 
-def judge_card(judge: str, verdicts: Sequence[Ballot], people: Sequence[Ballot], settings: Settings) -> Card:
+def peoples_agreement(pairs: Sequence[Match]) -> Agreement:
+    """Neither of two people is the judge, so for their accuracy each takes that part in turn."""
+    turned = (Match(pair.judge, pair.human, pair.judge.side_of(pair.human)) for pair in pairs)
+    return replace(agreement(pairs), accuracy=accuracy([*pairs, *turned]))
+
+
+def judge_card(
+    name: str, label: str, verdicts: Sequence[Ballot], people: Sequence[Ballot], settings: Settings
+) -> Card:
     matches = match(people, verdicts)
-    kin = bias.kin_of(judge, {model for found in matches for model in found.human.models}, settings)
+    kin = bias.kin_of(name, {model for found in matches for model in found.human.models}, settings)
     leanings = {
         "position": bias.position(verdicts, matches),
         "length": bias.length(matches),
@@ -84,7 +149,7 @@ def judge_card(judge: str, verdicts: Sequence[Ballot], people: Sequence[Ballot],
     usd = total_cost(verdict.cost_usd for verdict in verdicts)
     per_1000 = None if usd is None else 1000 * usd / len(verdicts)
     order = bias.first_position_rate(verdicts), bias.order_flips(verdicts), bias.are_merged(verdicts)
-    return Card(judge, matches, agreement(matches), boards, *order, leanings, kin, per_1000)
+    return Card(label, matches, agreement(matches), boards, *order, leanings, kin, per_1000)
 
 
 def _board(ballots: Iterable[Ballot]) -> Column:

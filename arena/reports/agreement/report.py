@@ -2,25 +2,35 @@
 
 from collections.abc import Sequence
 
+from typing_extensions import TypedDict
+
 from arena.errors import NotFound
-from arena.findings.document import Chart, Point, Report, Table
+from arena.findings.document import Chart, Finding, Point, Table, covering
 from arena.findings.phrases import figure, fraction, in_percent, percent
-from arena.reports.agreement import bias
-from arena.reports.agreement.ballots import TIE, counted_votes, load_ballots, match_people
+from arena.reports.agreement import advice, bias
+from arena.reports.agreement.advice import ENOUGH
 from arena.reports.agreement.disagreements import disagreements
-from arena.reports.agreement.judge_card import Agreement, Card, agreement, judge_card
+from arena.reports.agreement.judge_card import (
+    Agreement,
+    AgreementFigures,
+    Card,
+    JudgeFigures,
+    judge_card,
+    peoples_agreement,
+)
+from arena.reports.agreement.matching import counted_votes, load_ballots, match_people
 from arena.reports.agreement.run_verdicts import run_verdicts
 from arena.reports.frontier import frontier_chart
 from arena.reports.query import ReportQuery
 from arena.reports.sources import choose_pool
 from arena.service import Service
-from arena.store.votes import HUMAN
+from arena.versions import Version, parse, pick
+from arena.votes.counts import PEOPLE, judges_of
 from arena.wording import count, dollars
 from arena_benchmarks.errors import first_few, unknown
 from arena_benchmarks.stats.agreement import needed_for
 
 TITLE = "Judges against people"
-ENOUGH = needed_for(0.1)
 MANY_TIES = 0.25
 LEANINGS = {
     "position": "the first answer",
@@ -29,33 +39,58 @@ LEANINGS = {
 }
 
 
-def agreement_report(service: Service, query: ReportQuery) -> Report:
+class JudgesAgainstPeople(TypedDict):
+    pool: str
+    human_votes: int
+    humans: AgreementFigures  # people with each other
+    judges: list[JudgeFigures]  # a row for each version, best first
+    cheapest_as_good: str | None  # as the best; None where the costs or the votes cannot tell
+    panel: advice.Panel | None  # of each judge's newest version
+
+
+def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgainstPeople]:
     pool, warnings = choose_pool(service, query.pool)
     ballots = load_ballots(service, pool, query)
-    people = ballots.pop(HUMAN, [])
+    people = ballots.pop(PEOPLE, [])
     if counted := counted_votes(service, pool):
         warnings.append(f"{count(counted, 'vote')} came as counts, which name no battle, and are left out.")
-    ballots |= run_verdicts(service, pool, people)
+    graded = {Version(name): verdicts for name, verdicts in run_verdicts(service, pool, people).items()}
+    ballots |= graded
+    labels = judges_of(service, pool) | {judge: judge.name for judge in graded}
     if query.judge:
-        if query.judge not in ballots:
-            raise NotFound(unknown(f"judge in pool {pool!r}", query.judge, ballots))
-        ballots = {query.judge: ballots[query.judge]}
-    cards = [judge_card(judge, verdicts, people, service.settings) for judge, verdicts in ballots.items()]
-    cards.sort(
-        key=lambda card: (-card.agreement.no_ties.interval[0] if card.agreement.no_ties else 1, card.judge)
-    )
-    ceiling = agreement(list(match_people(people)))
+        if not (chosen := pick(query.judge, list(labels))) or chosen not in ballots:
+            raise NotFound(unknown(f"judge in pool {pool!r}", query.judge, [labels[one] for one in ballots]))
+        labels = {chosen: labels[chosen]}
+    by_version = {
+        judge: judge_card(judge.name, label, ballots[judge], people, service.settings)
+        for judge, label in labels.items()
+        if judge in ballots
+    }
+    cards, ceiling = advice.ranked(list(by_version.values())), peoples_agreement(list(match_people(people)))
+    cheapest, thrift = advice.cheapest_as_good(cards) if cards and cards[0].agreement.accuracy else (None, "")
+    newest = {judge.name: card for judge, card in by_version.items() if card.agreement.accuracy}
+    panel = advice.panel_of(advice.ranked(list(newest.values())))
 
-    facts = {"pool": pool, "human_votes": len(people), "humans": ceiling.as_json()}
-    report = Report("agreement", TITLE, _conclusion(cards, ceiling, len(people), pool, query), facts)
-    report.facts["judges"] = [card.as_json() for card in cards]
+    figures = JudgesAgainstPeople(
+        pool=pool,
+        human_votes=len(people),
+        humans=ceiling.as_json(),
+        judges=[card.as_json() for card in cards],
+        cheapest_as_good=cheapest.judge if cheapest else None,
+        panel=panel,
+    )
+    report = Finding(
+        "agreement", TITLE, _conclusion(cards, ceiling, len(people), pool, query) + thrift, figures
+    )
+    judge = cards[0].judge if query.judge else None
+    report.covers = covering(pool, judge=judge, voters=query.voters, turn=query.turn, category=query.category)
     report.parts = [_table(cards, ceiling), _chart(cards, ceiling), _cost_chart(cards), _bias_table(cards)]
     report.warnings = warnings + [warning for card in cards for warning in _warnings(card)]
     if len({frozenset(id(found.human) for found in card.matches) for card in cards if card.matches}) > 1:
         report.warnings.append(
             "The judges decided different battles, so their figures are not fully comparable."
         )
-    report.notes = _notes(cards, ceiling)
+    report.notes = ([advice.about_panel(panel)] if panel else []) + _notes(cards, ceiling)
     report.examples = disagreements(service, pool, cards) if query.private else []
     return report
 
@@ -76,27 +111,28 @@ def _conclusion(cards: Sequence[Card], ceiling: Agreement, votes: int, pool: str
             f"Run `arena judge --judge NAME --pool {pool}`. {aim}"
         )
     best = cards[0]
-    if best.agreement.no_ties is None:
-        return f"In every comparison so far the judge or the person called a tie. {aim}"
-    share, who = best.agreement.no_ties, f"{best.judge} ranks first: it" if len(cards) > 1 else best.judge
-    said = f"{who} agrees with people on {percent(share)} of {count(share.n, 'vote')} without ties"
-    if ceiling.no_ties and ceiling.no_ties.n >= ENOUGH:
-        said += f"; people agree with each other on {percent(ceiling.no_ties)}"
-    rival = cards[1].agreement.no_ties if len(cards) > 1 else None
-    if rival and rival.interval[1] >= share.interval[0]:
-        said += f"; the interval of {cards[1].judge} overlaps"
+    if (share := best.agreement.accuracy) is None:
+        return f"In every comparison so far the person called a tie. {aim}"
+    who = f"{best.judge} ranks first: it" if len(cards) > 1 else best.judge
+    said = f"{who} agrees with people on {percent(share)} of the {count(share.n, 'vote')} that picked a side"
+    said += ", with its ties as half"
+    if ceiling.accuracy and ceiling.accuracy.n >= ENOUGH:
+        said += f"; people agree with each other on {percent(ceiling.accuracy)}"
+    gap = advice.lead(best.matches, cards[1].matches) if len(cards) > 1 else None
+    if len(cards) > 1 and cards[1].agreement.accuracy and not (gap and gap.interval[0] > 0):
+        said += f"; it is not shown to be better than {cards[1].judge}"
     return said + "."
 
 
 def _warnings(card: Card) -> list[str]:
     warnings = []
     decisive = card.agreement.no_ties.n if card.agreement.no_ties else 0
-    if decisive < ENOUGH:
+    sided = card.agreement.accuracy.n if card.agreement.accuracy else 0
+    if sided < ENOUGH:
         warnings.append(
-            f"{card.judge} meets only {count(decisive, 'human vote')} without ties. Collect about "
-            f"{ENOUGH - decisive} more on battles that it has decided, to know its agreement to ±10 points."
+            f"{card.judge} meets only {count(sided, 'human vote')} without ties. Collect about "
+            f"{ENOUGH - sided} more on battles that it has decided, to know its agreement to ±10 points."
         )
-    sided = sum(found.human.side != TIE for found in card.matches)
     if sided >= ENOUGH and (tied := 1 - decisive / sided) > MANY_TIES:
         warnings.append(
             f"{card.judge} calls a tie on {tied:.0%} of the votes in which a person picked a side. Its "
@@ -114,7 +150,12 @@ def _warnings(card: Card) -> list[str]:
 def _table(cards: Sequence[Card], ceiling: Agreement) -> Table:
     def cells(found: Agreement) -> list[str]:
         kappa = figure(*found.kappa, 2) if found.kappa else "–"
-        return [f"{found.n:,}", percent(found.all), percent(found.no_ties), fraction(found.no_ties), kappa]
+        return [
+            f"{found.n:,}",
+            *map(percent, (found.accuracy, found.all, found.no_ties)),
+            fraction(found.no_ties),
+            kappa,
+        ]
 
     rows = []
     for card in cards:
@@ -126,6 +167,7 @@ def _table(cards: Sequence[Card], ceiling: Agreement) -> Table:
     columns = [
         "Judge",
         "n",
+        "Accuracy",
         "With ties",
         "Without ties",
         "Count",
@@ -133,7 +175,10 @@ def _table(cards: Sequence[Card], ceiling: Agreement) -> Table:
         "Leaderboards (Spearman)",
         "Per 1,000",
     ]
-    note = "Brackets hold 95% intervals. Judges are ranked by the low end of their agreement without ties."
+    note = (
+        "Brackets hold 95% intervals. Judges are ranked by accuracy: their agreement on every vote in which "
+        "the person picked a side, with a judge's tie as half."
+    )
     return Table("Agreement with people", columns, rows, note)
 
 
@@ -171,28 +216,26 @@ def _chart(cards: Sequence[Card], ceiling: Agreement) -> Chart:
     points = [
         Point(name, 100 * share.value, x_interval=in_percent(share.interval), marked=found is ceiling)
         for name, found in raters
-        if (share := found.no_ties)
+        if (share := found.accuracy)
     ]
-    marked = "People with each other" if ceiling.no_ties else ""
-    return Chart("Agreement without ties", points, "Agreement with people, %", marked=marked)
+    marked = "People with each other" if ceiling.accuracy else ""
+    return Chart("Accuracy", points, "Agreement with people who picked a side, %", marked=marked)
 
 
 def _cost_chart(cards: Sequence[Card]) -> Chart:
     points = [
         Point(card.judge, card.usd_per_1000, 100 * share.value, y_interval=in_percent(share.interval))
         for card in cards
-        if (share := card.agreement.no_ties) and card.usd_per_1000 is not None
+        if (share := card.agreement.accuracy) and card.usd_per_1000 is not None
     ]
-    return frontier_chart(
-        "Agreement against cost", points, "Dollars per 1,000 verdicts", "Agreement without ties, %"
-    )
+    return frontier_chart("Agreement against cost", points, "Dollars per 1,000 verdicts", "Accuracy, %")
 
 
 def _notes(cards: Sequence[Card], ceiling: Agreement) -> list[str]:
     notes = [
         f"Counted as the family of {card.judge}: {first_few(card.kin, 12)}."
         for card in cards
-        if set(card.kin) - {card.judge}
+        if set(card.kin) - {card.judge, parse(card.judge)[0]}
     ]
     if cards and not any(
         found.human.lengths or found.judge.lengths for card in cards for found in card.matches

@@ -11,10 +11,11 @@ from sqlmodel import select
 from arena.battles.stored import sources
 from arena.calls.ledger import total_cost
 from arena.findings.document import run_link
-from arena.reports.agreement.ballots import TIE, A, B, Ballot
+from arena.ratings.winner import Winner
 from arena.service import Service
 from arena.store.live import STORED_POOL
 from arena.store.runs import Run, RunResult
+from arena.votes.ballot import Ballot
 
 Grades = dict[tuple[str, int], tuple[float | None, float | None]]  # (item, part): the grade and its cost
 
@@ -35,15 +36,21 @@ def run_verdicts(service: Service, pool: str, people: Sequence[Ballot]) -> dict[
             return how, {(item, part): (score, usd) for item, part, score, usd in rows}
 
         behind = sources(session)
-        for vote in {vote.battle_id: vote for vote in people if vote.battle_id in behind}.values():
-            item, *runs = behind[vote.battle_id]
+        for battle_id, vote in {vote.id: vote for vote in people if vote.id and vote.id in behind}.items():
+            item, *runs = behind[battle_id]
             (how, grades_a), (how_b, grades_b) = map(grading, runs)
             (a, usd_a), (b, usd_b) = (
                 grades.get((item, vote.turn - 1), (None, None)) for grades in (grades_a, grades_b)
             )
             if how[0] and how == how_b and a is not None and b is not None:
-                side = TIE if a == b else A if a > b else B
-                verdict = replace(vote, side=side, voter=None, orders=(), cost_usd=total_cost([usd_a, usd_b]))
+                winner: Winner = "tie" if a == b else "a" if a > b else "b"
+                verdict = replace(
+                    vote,
+                    winner=winner,
+                    voter=None,
+                    detail={"orders": []},
+                    cost_usd=total_cost([usd_a, usd_b]),
+                )
                 verdicts[f"{' + '.join(how[0])} (run grades)"].append(verdict)
     return verdicts
 

@@ -7,10 +7,12 @@ from typing import Any
 from sqlmodel import select
 
 from arena.service import Service
-from arena.store.votes import HUMAN, VoteImport
+from arena.store.battle_key import battle_key
+from arena.store.votes import HUMAN, Fingerprint
 from arena.votes.ballot import Ballot
 from arena.wording import count
 
+SALT_LENGTH = 16  # of an unnamed vote's key, which goes on with its place in the file
 _BATTLE_FIELDS = ("model_a", "model_b", "question", "turn", "category", "language")
 _TEXT_FIELDS = ("style_a", "style_b", "conversation_a", "conversation_b")
 
@@ -25,11 +27,12 @@ class VoteKeys:
     def __init__(self, service: Service, pool: str) -> None:
         self._pool = pool
         with service.store.read() as session:
-            self._fingerprints = set(session.exec(select(VoteImport.fingerprint)))
+            self._fingerprints = {known.fingerprint: known for known in session.exec(select(Fingerprint))}
         self._seen: dict[bytes, int] = {}
-        self._salt = secrets.token_hex(8)
+        self._salt = secrets.token_hex(SALT_LENGTH // 2)
         self._chain = _digest(pool)
         self._unnamed = self.unnamed_known = 0
+        self.earlier: Fingerprint | None = None  # of the import that had those known rows
 
     def rows(self, ballot: Ballot) -> tuple[dict[str, Any], dict[str, Any]]:
         """The battle's columns and the vote's."""
@@ -40,6 +43,8 @@ class VoteKeys:
         else:
             battle_id = key = self._next_unnamed(ballot)
             unnamed = self._unnamed
+        has_own_id, ballot.id = bool(ballot.id), battle_id
+        same = battle_key(ballot)
         vote = {
             "key": key,
             "battle_id": battle_id,
@@ -55,8 +60,10 @@ class VoteKeys:
             "model_b": ballot.model_b,
             "unnamed": unnamed,
             "exported_key": ballot.exported_key,
+            # Rows with ids of their own and no texts may be several battles on one question.
+            "revises": same if ballot.judge and (ballot.conversation_a or not has_own_id) else None,
         }
-        return battle | {"id": battle_id, "pool": self._pool}, vote
+        return battle | {"id": battle_id, "pool": self._pool, "key": same}, vote
 
     def _named(self, ballot: Ballot) -> tuple[str, str]:
         which = ballot.id or [getattr(ballot, name) for name in _TEXT_FIELDS]
@@ -73,12 +80,12 @@ class VoteKeys:
             self._chain, *vote, ballot.category, ballot.language, ballot.style_a, ballot.style_b
         )
         self._unnamed += 1
-        if self._chain.hex() in self._fingerprints:
-            self.unnamed_known = self._unnamed
+        if earlier := self._fingerprints.get(self._chain.hex()):
+            self.earlier, self.unnamed_known = earlier, self._unnamed
         return f"{self._salt}{self._unnamed:08x}"
 
-    def new_fingerprint(self) -> str | None:
-        return self._chain.hex() if self._unnamed > self.unnamed_known else None
+    def fingerprint(self) -> str | None:
+        return self._chain.hex() if self._unnamed else None
 
     def warnings(self, has_verdicts: bool) -> list[str]:
         if has_verdicts and self._unnamed:

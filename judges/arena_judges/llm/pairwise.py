@@ -1,14 +1,16 @@
 """Decides which of two answers is better, with our own prompt and in both orders."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from arena_judges.chat import Model
 from arena_judges.llm.asking import ask_readable, together
 from arena_judges.llm.prompts import guidance, section, verdict_request
 from arena_judges.llm.verdicts import Pick, read_pick, read_reason
+
+T = TypeVar("T")
 
 SYSTEM = (
     "You decide which of two answers to a prompt is better, or that they are equally good. "
@@ -68,8 +70,12 @@ async def judge_order(
 
 async def judge_pair(judge: Model, prompt: str, a: str, b: str, **guide: Any) -> PairVerdict:
     """Both orders. `guide` holds the keyword arguments of `judge_order`."""
-    ask = partial(judge_order, judge, prompt)
+    return await in_both_orders(partial(judge_order, judge, prompt, **guide), a, b)
+
+
+async def in_both_orders(ask: Callable[[T, T], Awaitable[OrderVerdict]], a: T, b: T) -> PairVerdict:
+    """The one way to judge a pair, whatever the prompt: `ask` shows two answers in the order given."""
     if a == b:  # both orders are the same request
-        verdict = await ask(a, b, **guide)
+        verdict = await ask(a, b)
         return PairVerdict(verdict, verdict)
-    return PairVerdict(*await together([ask(a, b, **guide), ask(b, a, **guide)]))
+    return PairVerdict(*await together([ask(a, b), ask(b, a)]))

@@ -41,7 +41,7 @@ def test_votes_meet_the_verdict_whichever_way_round_the_pair_was_shown(either_da
     assert counts() == ([2, 5], [2, 3], [1, 6])
     assert counts(voters="expert_*", turn=1) == ([2, 3], [2, 2], [1, 3])
     assert counts(category="Code") == ([1, 1], [1, 1], [0, 0])
-    assert "Collect about 94 more" in agreement(service)["warnings"][0]
+    assert "Collect about 93 more" in agreement(service)["warnings"][0]
     with pytest.raises(InputError, match="Did you mean 'math'"):
         agreement(service, category="maths")
 
@@ -155,3 +155,25 @@ def test_a_judge_that_looks_perfect_by_calling_ties_is_warned_about(service):
     report = agreement(service)
     assert report["judges"][0]["agreement_no_ties"] == 1
     assert "shy calls a tie on 50% of the votes" in report["warnings"][0]
+
+
+def test_calling_ties_wins_no_rank_and_the_cheapest_good_judge_is_named(service):
+    def votes(n):
+        picks = {
+            "shy": ("a" if n % 5 == 0 else "tie", 0.001),
+            "best": ("b" if n % 10 == 1 else "a", 0.02),
+            "thrifty": ("b" if n % 10 == 1 or n == 2 else "a", 0.002),
+            "coin": ("ab"[n % 3 == 0], 0.0001),
+            "other-coin": ("ab"[n % 3 == 0], 0.0001),
+            "third-coin": ("ab"[n % 3 == 0], 0.0001),
+        }
+        verdicts = ({"judge": name, "winner": side, "cost_usd": usd} for name, (side, usd) in picks.items())
+        return {"winner": "a"}, *verdicts
+
+    store_battles(service, [battle("x", "y", *votes(n), question=str(n)) for n in range(300)])
+    report = agreement(service)
+    accuracy = {judge["judge"]: judge["accuracy"] for judge in report["judges"]}
+    assert list(accuracy)[:2] == ["best", "thrifty"] and (accuracy["best"], accuracy["shy"]) == (0.9, 0.6)
+    assert report["cheapest_as_good"] == "thrifty" and "thrifty is the cheapest" in report["conclusion"]
+    assert "is worse than its best member, best" in report["notes"][0]
+    assert agreement(service, turn=1)["covers"]["filters"] == {"turn": "1"}

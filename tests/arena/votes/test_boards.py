@@ -82,10 +82,10 @@ def test_an_empty_or_unknown_pool_points_to_the_demo(service):
 def test_history_head_to_head_and_differences(service):
     for day, vote in enumerate([("x", "y", "a"), ("y", "x", "tie"), ("z", "x", "a"), ("z", "x", "b")]):
         cast(service, *vote, created_at=86400.0 * day)
-    found, history = board(service, BoardQuery()), overview(service, BoardQuery()).history
-    assert history.dated and history.ratings["z"][:2] == [None, None]
+    found, history = board(service, BoardQuery()), overview(service, BoardQuery())["history"]
+    assert history["dated"] and history["ratings"]["z"][:2] == [None, None]
     assert {row["model"]: row["rating"] for row in found.view()["models"]} == pytest.approx(
-        {model: line[-1] for model, line in history.ratings.items()}
+        {model: line[-1] for model, line in history["ratings"].items()}
     )
     rates, battles = found.head_to_head(["x", "y", "z"])
     assert (rates[0, 1], rates[1, 0], battles[0, 2]) == (0.75, 0.25, 2) and np.isnan(rates[1, 2])

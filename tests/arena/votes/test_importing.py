@@ -11,13 +11,9 @@ from arena.votes.boards import BoardQuery, leaderboard
 from arena.votes.counts import Pool, pools
 from arena.votes.export import export_votes
 from arena.votes.importing import Target, import_votes
-from tests.support.votes import cast, write_jsonl
+from tests.support.votes import cast, load
 
 WIN, LOSS = ({"model_a": "x", "model_b": "y", "winner": winner} for winner in ("model_a", "model_b"))
-
-
-def load(service, rows, name="votes.jsonl", pool="p", **target):
-    return import_votes(service, write_jsonl(name, rows), Target(pool, **target))
 
 
 def stored(service, table):
@@ -131,7 +127,10 @@ def test_an_export_imports_as_the_same_votes(either_database, service, name):
     assert export_votes(service, Path(name), "p")["rows"] == 4
     assert import_votes(service, Path(name), Target("p"))["added"] == 0
     assert import_votes(service, Path(name), Target("copy"))["added"] == 4
-    for table, differing in ((Vote, {"id", "key", "battle_id", "pool"}), (Battle, {"id", "pool"})):
+    for table, differing in (
+        (Vote, {"id", "key", "battle_id", "pool", "import_id"}),
+        (Battle, {"id", "pool", "key"}),
+    ):
         rows = stored(service, table)
         original, copy = (
             {row.model_dump_json(exclude=differing) for row in rows if row.pool == pool}

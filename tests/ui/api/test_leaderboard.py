@@ -15,7 +15,15 @@ def test_uploaded_votes_reach_the_public_board(api):
     ]
     assert api.get("/api/v1/leaderboard?pool=p&without_voter=ann").json()["votes"] == 1
     assert api.get("/api/v1/leaderboard?pool=p&without-voter=ann").json()["votes"] == 1
-    assert api.get("/api/v1/pools").json() == {"pools": [{"name": "p", "votes": 2, "judges": {"j": 2}}]}
+    (pool,) = api.get("/api/v1/pools").json()["pools"]
+    assert (pool["name"], pool["votes"], pool["judges"], pool["imports"][1]["file"]) == (
+        "p",
+        2,
+        {"j": 2},
+        "v.csv",
+    )
+    assert "v.csv" not in api.get("/api/v1/pools", headers=NO_KEY).text
+    assert api.get("/api/v1/leaderboard/history?pool=p").json()["history"]["moments"] == [1, 2]
 
 
 def test_refusals(api):
@@ -23,6 +31,7 @@ def test_refusals(api):
     assert api.post("/api/v1/votes?pool=p", content=CSV, headers=NO_KEY).status_code == 401
     assert api.post("/api/v1/votes?pool=live", content=CSV, headers=runner).status_code == 403
     assert api.get("/api/v1/leaderboard?without_voter=ann", headers=NO_KEY).status_code == 403
+    assert api.get("/api/v1/leaderboard/history?without_voter=ann", headers=NO_KEY).status_code == 403
     bad = api.post("/api/v1/votes?pool=p&name=v.csv", content=CSV + "x,y,what,cy\n")
     assert bad.status_code == 422 and "v.csv, row 4" in bad.text
     assert api.get("/api/v1/leaderboard?pool=p").status_code == 404

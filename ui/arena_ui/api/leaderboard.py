@@ -1,24 +1,22 @@
 """Routes for ratings: the leaderboard, the pools and uploads of votes."""
 
-from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from arena.errors import Forbidden, InputError
+from arena.errors import InputError
+from arena.ratings.board import Leaderboard
 from arena.ratings.query import Assist, BoardQuery, Cluster, Intervals, Method
 from arena.store.votes import LIVE_POOL
-from arena.votes import boards, counts, importing
+from arena.votes import boards, importing
+from arena.votes.pools import PoolList, list_pools
 from arena_ui.api.deps import UPLOAD_BODY, Caller, CallerDep, ServiceDep, Upload, needs
 
 router = APIRouter(tags=["ratings"])
 Repeated = Annotated[list[str] | None, Query()]
 
 
-@router.get("/leaderboard")
-def leaderboard(
-    service: ServiceDep,
-    caller: CallerDep,
+def _query(
     pool: str = LIVE_POOL,
     judge: str | None = None,
     method: Method = "bt",
@@ -32,13 +30,8 @@ def leaderboard(
     since: str | None = None,
     until: str | None = None,
     without_voter: Repeated = None,
-) -> dict[str, Any]:
-    """Rate the models in a pool. Needs no key, except with `without_voter`."""
-    if without_voter and not caller.can("run"):
-        raise Forbidden(
-            "Refitting without a voter shows how they voted, so it needs a key with the scope 'run'."
-        )
-    query = BoardQuery(
+) -> BoardQuery:
+    return BoardQuery(
         pool=pool,
         judge=judge or None,
         method=method,
@@ -53,13 +46,27 @@ def leaderboard(
         until=until,
         without_voters=tuple(without_voter or ()),
     )
-    return dict(boards.leaderboard(service, query))
+
+
+QueryDep = Annotated[BoardQuery, Depends(_query)]
+
+
+@router.get("/leaderboard")
+def leaderboard(service: ServiceDep, caller: CallerDep, query: QueryDep) -> Leaderboard:
+    """Rate the models in a pool. Needs no key, except with `without_voter`."""
+    return boards.leaderboard(service, query, caller)
+
+
+@router.get("/leaderboard/history")
+def history(service: ServiceDep, caller: CallerDep, query: QueryDep) -> boards.Overview:
+    """The plain ratings over time, and the categories and languages that the board can be filtered by."""
+    return boards.overview(service, query, caller)
 
 
 @router.get("/pools")
-def pools(service: ServiceDep) -> dict[str, Any]:
-    """The pools, each with its number of human votes and of each judge's verdicts."""
-    return {"pools": [asdict(pool) for pool in counts.pools(service)]}
+def pools(service: ServiceDep, caller: CallerDep) -> PoolList:
+    """The pools, each with its imports, and its number of human votes and of each judge's verdicts."""
+    return list_pools(service, private=caller.can("run"))
 
 
 @router.post("/votes", openapi_extra=UPLOAD_BODY)
@@ -71,17 +78,16 @@ def upload_votes(
     judge: str | None = None,
     human: bool = False,
     clean: bool = False,
-) -> dict[str, Any]:
+) -> importing.Imported:
     """Add a file of human votes, or of a judge's verdicts, to a pool. The pool `live` needs an admin key."""
     pool = pool or file.fields.get("pool")
     if not pool:
         raise InputError("Name the pool to add the votes to, as in POST /votes?pool=NAME.")
-    if pool == LIVE_POOL and not caller.can("admin"):
-        raise Forbidden("Adding to the site's own pool needs an admin key. Choose another pool.")
 
     def is_on(field: str) -> bool:
         return file.fields.get(field, "").lower() in ("1", "true", "on", "yes")
 
     judge = judge or file.fields.get("judge") or None
     target = importing.Target(pool, judge, human or is_on("human"), clean or is_on("clean"))
-    return dict(importing.import_votes(service, file.path, target, file.name))
+    target.permit(caller)
+    return importing.import_votes(service, file.path, target, file.name)

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.ratings.query import Assist, BoardQuery, Cluster, Intervals, Method
-from arena.wording import by_reason, count
+from arena.votes.phrases import footnotes
 from arena_benchmarks.errors import InputError
-from arena_ui.board_table import board_table, footnotes, style_table
+from arena_ui.board_table import board_table, style_table
 from arena_ui.cli.output import AsJson, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from arena.ratings.board import Leaderboard
-    from arena.votes.importing import Imported
 
 Date = Annotated[str | None, typer.Option(metavar="DATE", help="An end of the date range, like 2024-08-14.")]
 
@@ -28,7 +27,7 @@ def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> No
 def leaderboard(
     file: Annotated[Path | None, typer.Argument(help="Rate this file of votes without storing it.")] = None,
     pool: Annotated[str | None, typer.Option(help="The pool to rate.", show_default="live")] = None,
-    judge: Annotated[str | None, typer.Option(help="Rate this judge's verdicts, not people's votes.")] = None,
+    judge: Annotated[str | None, typer.Option(help="Rate this judge's verdicts: NAME or NAME@3f2a.")] = None,
     method: Annotated[Method, typer.Option(help="Bradley-Terry or online Elo.")] = "bt",
     style_control: Annotated[
         bool, typer.Option("--style-control", help="Control for length, headers, lists and bold.")
@@ -93,7 +92,10 @@ def import_votes(
 
     with Service() as service:
         imported = importing.import_votes(service, file, importing.Target(pool, judge, human, clean))
-    print_json(imported) if as_json else _print_import(imported)
+    if as_json:
+        return print_json(imported)
+    say(imported["conclusion"])
+    return warn(imported["warnings"])
 
 
 def export_votes(
@@ -109,26 +111,20 @@ def export_votes(
 
     with Service() as service:
         exported = export.export_votes(service, file, pool, judge, pairs)
-    if as_json:
-        return print_json(exported)
-    skipped = f" Skipped: {by_reason(exported['skipped'])}." if exported["skipped"] else ""
-    return say(f"Wrote {count(exported['rows'], 'preference pair' if pairs else 'row')} to {file}.{skipped}")
+    print_json(exported) if as_json else say(exported["conclusion"])
 
 
 def demo(as_json: AsJson = False) -> None:
     """Load 26,919 public Chatbot Arena votes and three judges' verdicts into the pool arena-33k."""
     from arena.service import Service
-    from arena.votes import boards
-    from arena.votes.demo import POOL, load_demo
+    from arena.votes.demo import load_demo
 
     with Service() as service:
-        imports = load_demo(service)
-        board = boards.leaderboard(service, BoardQuery(pool=POOL))
+        loaded = load_demo(service)
     if as_json:
-        return print_json({**board, "imports": imports})
-    _print_board(board)
-    say("The votes are by the users of LMSYS Chatbot Arena. They come with no texts, voters or costs.")
-    return say(f"Next: `arena report agreement --pool {POOL}`, or `arena serve` and its Leaderboard page.")
+        return print_json(loaded)
+    _print_board(loaded)
+    return say("\n".join(loaded["notes"]))
 
 
 def _print_board(board: "Leaderboard") -> None:
@@ -138,13 +134,3 @@ def _print_board(board: "Leaderboard") -> None:
             print_table(*style_table(board))
         say(" ".join(footnotes(board)), "dim")
     warn(board["warnings"])
-
-
-def _print_import(imported: "Imported") -> None:
-    kinds = [count(imported["human"], "human vote")] if imported["human"] else []
-    kinds += [f"{count(n, 'verdict')} by {judge}" for judge, n in imported["judges"].items()]
-    known = f" {imported['already_stored']:,} were there already." if imported["already_stored"] else ""
-    say(f"Added {' and '.join(kinds) or 'nothing'} to the pool {imported['pool']}.{known}")
-    if imported["excluded"]:
-        say(f"Kept but not rated: {by_reason(imported['excluded'])}.")
-    warn(imported["warnings"])

@@ -11,8 +11,9 @@ from arena.ratings.query import BoardQuery
 from arena.service import Service
 from arena.store.votes import LIVE_POOL
 from arena.votes import boards
-from arena.votes.counts import pools
-from arena_ui.board_table import board_table, footnotes, style_table
+from arena.votes.counts import judges_of, pools
+from arena.votes.phrases import footnotes
+from arena_ui.board_table import board_table, style_table
 from arena_ui.web import leaderboard_plots as plots
 from arena_ui.web.common import friendly, notices, safe, table_html
 
@@ -100,11 +101,9 @@ class _Page:
     @friendly
     def open(self, request: gr.Request) -> dict[Any, Any]:
         """Start at the pool in the address, else at the site's own, else at the largest."""
-        sizes = {pool.name: pool.votes for pool in pools(self.service)}
-        largest = max(sizes, key=sizes.__getitem__, default=LIVE_POOL)
-        names = list(dict.fromkeys([LIVE_POOL, *sizes]))
+        names = list(dict.fromkeys([LIVE_POOL, *(pool.name for pool in pools(self.service))]))
         wanted = request.query_params.get("pool")
-        start = wanted if wanted in names else LIVE_POOL if sizes.get(LIVE_POOL) else largest
+        start = wanted if wanted in names else boards.usual_pool(self.service)
         return self.change_pool(start) | {self.pool: gr.update(choices=names, value=start)}
 
     @friendly
@@ -128,7 +127,7 @@ class _Page:
             return {self.table: notices([error]), self.charts: gr.update(visible=False)}
 
     def _drawn(self, query: BoardQuery) -> dict[Any, Any]:
-        board = boards.board(self.service, query)
+        board = boards.board(self.service, query, is_visitor=True)
         public = board.view()
         if not (models := public["models"]):
             is_new = not (public["left_out"] or self._judges(query.pool)) and query.is_plain
@@ -141,17 +140,17 @@ class _Page:
         return {
             self.table: _table(public),
             self.charts: gr.update(visible=True),
-            self.timeline: gr.update(visible=overview.history is not None),
+            self.timeline: gr.update(visible=overview["history"] is not None),
             self.ratings: plots.intervals(models),
             self.wins: wins,
             self.battles: battles,
-            self.history: overview.history and plots.over_time(overview.history, models),
-            self.category: gr.update(choices=[_ALL, *((name, name) for name in overview.categories)]),
-            self.language: gr.update(choices=[_ALL, *((name, name) for name in overview.languages)]),
+            self.history: overview["history"] and plots.over_time(overview["history"], models),
+            self.category: gr.update(choices=[_ALL, *((name, name) for name in overview["categories"])]),
+            self.language: gr.update(choices=[_ALL, *((name, name) for name in overview["languages"])]),
         }
 
     def _judges(self, name: str) -> list[str]:
-        return [judge for pool in pools(self.service) if pool.name == name for judge in pool.judges]
+        return sorted(judges_of(self.service, name).values())
 
 
 def _menu(label: str, choices: list[tuple[str, str]]) -> gr.Dropdown:

@@ -78,14 +78,14 @@ def heat_maps(board: Board, models: list[ModelRow]) -> tuple[go.Figure, go.Figur
 
 def over_time(history: History, models: list[ModelRow]) -> go.Figure:
     """The leaders in colour, and the others in grey behind them."""
-    moments = [datetime.fromtimestamp(at, UTC) if history.dated else at for at in history.moments]
+    moments = [datetime.fromtimestamp(at, UTC) if history["dated"] else at for at in history["moments"]]
     figure = go.Figure()
-    shown = [row["model"] for row in models[:MAX_ROWS] if row["model"] in history.ratings]
+    shown = [row["model"] for row in models[:MAX_ROWS] if row["model"] in history["ratings"]]
     for place, model in reversed(list(enumerate(shown))):
         is_leader = place < len(COLOURS)
         figure.add_scatter(
             x=moments,
-            y=history.ratings[model],
+            y=history["ratings"][model],
             name=short_label(model),
             text=literal(model),
             hovertemplate="%{text}<br>%{y:.0f}<extra></extra>",
@@ -94,7 +94,7 @@ def over_time(history: History, models: list[ModelRow]) -> go.Figure:
             marker={"size": 4},
             showlegend=is_leader,
         )
-    figure.update_xaxes(title_text="Date (UTC)" if history.dated else "Votes, in stored order")
+    figure.update_xaxes(title_text="Date (UTC)" if history["dated"] else "Votes, in stored order")
     figure.update_yaxes(title_text="Plain rating")
     figure.update_layout(legend={"orientation": "h", "yanchor": "bottom", "y": 1, "traceorder": "reversed"})
     return _finished(figure, 480)

@@ -1,0 +1,86 @@
+"""A pool's votes, and the pairs of them that are about the same battle."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import combinations
+
+from sqlalchemy import func, select
+from sqlmodel import col
+
+from arena.errors import InputError
+from arena.ratings.selection import CATEGORY_SEPARATOR
+from arena.ratings.winner import TIE
+from arena.reports.query import ReportQuery
+from arena.service import Service
+from arena.store.votes import HUMAN, Battle, Vote
+from arena.versions import Version
+from arena.votes.ballot import Ballot
+from arena.votes.reading import by_battle, comparable, meetings
+from arena_benchmarks.errors import unknown
+
+MAX_VOTERS = 50  # on one battle, for the ceiling: their pairs grow with the square
+
+
+@dataclass(slots=True)
+class Match:
+    human: Ballot
+    judge: Ballot
+    judged: int  # the judge's pick, in the person's order
+
+    @property
+    def decisive(self) -> bool:
+        return TIE not in (self.human.side, self.judged)
+
+    @property
+    def credit(self) -> float:
+        """Where the person picked a side. A judge's tie is worth what a coin would be."""
+        return 0.5 if self.judged == TIE else float(self.judged == self.human.side)
+
+
+def load_ballots(service: Service, pool: str, query: ReportQuery) -> dict[Version, list[Ballot]]:
+    """By judge, or PEOPLE. Excluded votes are left out, and counts, which name no battle."""
+    wanted = [col(Vote.pool) == pool, col(Vote.excluded).is_(None), col(Vote.count) == 1]
+    if query.turn is not None:
+        wanted.append(col(Battle.turn) == query.turn)
+    if query.category:
+        wanted.append(col(Battle.category).in_(_category_labels(service, pool, query.category)))
+    ballots = defaultdict(list)
+    for ballot in comparable(service.store, *wanted):
+        if ballot.judge or not query.voters or fnmatchcase(ballot.voter or "", query.voters):
+            ballots[Version(ballot.judge or HUMAN, ballot.judge_version or "")].append(ballot)
+    return ballots
+
+
+def counted_votes(service: Service, pool: str) -> int:
+    """How many votes the pool holds only as counts."""
+    wanted = select(func.sum(col(Vote.count))).where(col(Vote.pool) == pool, col(Vote.count) > 1)
+    with service.store.read() as session:
+        return session.scalar(wanted) or 0
+
+
+def _category_labels(service: Service, pool: str, category: str) -> list[str]:
+    """A label may name several categories."""
+    with service.store.read() as session:
+        labels = session.scalars(select(col(Battle.category)).where(col(Battle.pool) == pool).distinct())
+        names = {label: label.casefold().split(CATEGORY_SEPARATOR) for label in labels if label}
+    found = [label for label in names if category.strip().casefold() in names[label]]
+    if not found:
+        raise InputError(unknown("category", category, {name for label in names for name in names[label]}))
+    return found
+
+
+def match(people: Sequence[Ballot], verdicts: Sequence[Ballot]) -> list[Match]:
+    """Each person's vote, once, against the judge's latest verdict on that battle."""
+    return [Match(vote, met[-1], vote.side_of(met[-1])) for vote, met in meetings(people, verdicts)]
+
+
+def match_people(people: Sequence[Ballot]) -> Iterator[Match]:
+    """Every pair of votes that two people cast on one battle."""
+    for votes in by_battle(vote for vote in people if vote.question is not None).values():
+        for first, second in combinations(votes[:MAX_VOTERS], 2):
+            # Unnamed voters may be one person, unless the source says that they voted on one battle.
+            named = None not in (first.voter, second.voter)
+            if first.voter != second.voter if named else first.id == second.id:
+                yield Match(first, second, first.side_of(second))
