@@ -33,10 +33,12 @@ def run(
         return run_to_end(service, plan_runs(service, request, local=True), request.budget, progress)
 
 
-def compare(a: RunView | str, b: RunView | str, *, rule: str | None = None) -> Comparison:
-    """Test whether run `b` differs from run `a` on the same questions. No model is called."""
+def compare(
+    a: RunView | str, b: RunView | str, *, rule: str | None = None, margin: float = 0.0
+) -> Comparison:
+    """Decide whether run `b` is better than run `a`, or at most `margin` points worse. No model is called."""
     with Service() as service:
-        return compare_runs(service, get_run(service, _id(a)), get_run(service, _id(b)), rule)
+        return compare_runs(service, get_run(service, _id(a)), get_run(service, _id(b)), rule, margin)
 
 
 def items(run: RunView | str, *, only: str | None = None) -> list[ItemView]:

@@ -1,8 +1,11 @@
 """Numbers as people read them, the same in the terminal, the pages and the reports."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+
+from arena_benchmarks.errors import InputError
 
 
 def number(value: float | None, digits: int = 1) -> str:
@@ -51,3 +54,16 @@ def count(n: int, noun: str) -> str:
 
 def by_reason(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{reason.replace('_', ' ')} ({n:,})" for reason, n in counts.items())
+
+
+def shorten(text: str | None, most: int = 60) -> str:
+    text = " ".join((text or "").split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def typed_number(text: str | None, what: str) -> float | None:
+    """As people type one into a form: 2.5, $2 or 2,50. None if it is empty."""
+    bare = (text or "").strip().removeprefix("$").removesuffix("%").strip()
+    if bare and not re.fullmatch(r"\d+\.?|\d*\.\d+|\d+,\d\d?", bare):
+        raise InputError(f"Write {what} as a number that is 0 or more, such as 2.5.")
+    return float(bare.replace(",", ".")) if bare else None

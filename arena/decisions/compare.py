@@ -1,18 +1,21 @@
 """The public comparison object: the same in --json, REST and Python."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from typing_extensions import TypedDict
 
 from arena.decisions import conclusion
-from arena.decisions.pairing import BothScored, Scored, pair_up
+from arena.decisions.pairing import Lineup, Scored, line_up, replies_of, require_margin
+from arena.findings.document import Finding, Heading, covering
 from arena.runs import item_sets, queries
 from arena.runs.rows import known_sum
 from arena.service import Service
 from arena.store.runs import Run
-from arena_benchmarks.stats.paired import Paired, compare_scores
+from arena_benchmarks.stats.paired import Decision, Paired, compare_scores, decide
 
 MAX_ITEMS = 200
+MAX_REPLY = 10_000  # characters. The item's own page has all of a longer one.
 BETWEEN_REPLIES = "\n\n⁂\n\n"
 
 
@@ -26,10 +29,12 @@ class Side(TypedDict):
     output_tokens: int | None
     cost_usd: float | None
     cost_per_correct_usd: float | None
+    judge_usd: float | None
 
 
-class Finding(TypedDict):
+class UnderRule(TypedDict):
     rule: str | None
+    decision: Decision
     score_a: float
     score_b: float
     difference: float
@@ -54,46 +59,102 @@ class Difference(TypedDict):
     response_b: str
 
 
-class Comparison(Finding):
-    """B against A under one rule. `rules` holds the finding under each."""
+class Comparison(Heading, UnderRule):
+    """B against A under one rule. `rules` holds the test under each."""
 
     benchmark: str
     n: int
+    margin: float
     a: Side
     b: Side
     cost_ratio: float | None
-    rules: list[Finding]
+    more_questions: int | None  # that would settle an undecided one, if the gap seen is the true one
+    more_usd: float | None
+    reversible: bool  # by the replies that are no ordinary answer
+    grading_differs: list[str]  # such as "rubric". The gap is then no measure of the models
+    rules: list[UnderRule]
     items: list[Difference]
-    warnings: list[str]
 
 
-def compare(service: Service, first: Run, second: Run, rule: str | None = None) -> Comparison:
-    pairs = pair_up(service, first, second, rule)
-    chosen = next(iter(pairs.values()))
-    scale = queries.benchmark_of(first).scale
-    names = conclusion.names(first, second)
-    tested = {each: compare_scores(a.scores, b.scores, scale) for each, (a, b) in pairs.items()}
-    findings = [_finding(each, pairs[each], tested[each], names) for each in pairs]
-    a, b = (_side(service, side, scale[1]) for side in chosen)
-    costs = a["cost_usd"], b["cost_usd"]
+def compare(
+    service: Service, first: Run, second: Run, rule: str | None = None, margin: float = 0.0
+) -> Comparison:
+    """`margin` is the loss, in points of the score, that does not matter."""
+    require_margin(margin)
+    lineup = line_up(service, [first, second], rule, every_rule=True)
+    names = conclusion.names([first, second])
+    grading = conclusion.grading_differences(first, second, lineup.edits)
+
+    def said(found: Paired) -> str:
+        if grading:
+            return conclusion.other_grading(grading, found, first, second)
+        return conclusion.answer(found, names[0], names[1], margin)
+
+    tested = {
+        each: compare_scores(a.scores, b.scores, lineup.scale) for each, (a, b) in lineup.by_rule.items()
+    }
+    rules = [
+        _under(each, lineup.by_rule[each], found, margin, f"{said(found)}.") for each, found in tested.items()
+    ]
+    found, chosen = next(iter(tested.values())), rules[0]
+    a, b = (side_of(service, side, lineup.scale[1]) for side in lineup.chosen)
+    is_open = chosen["decision"] == "undecided" and not grading
+    more = _rounded_up(found.more_needed(margin)) if is_open else None
+    paid = known_sum([a["cost_usd"], a["judge_usd"], b["cost_usd"], b["judge_usd"]])
+    more_usd = paid / found.n * more if more and paid is not None else None
+    reversals = conclusion.reversals(lineup, found, margin)
+
+    clauses = [said(found) + ("" if grading else conclusion.price(a["cost_usd"], b["cost_usd"]))]
+    clauses += ["replies that are no ordinary answer could reverse this"] * bool(reversals)
+    clauses += [conclusion.to_settle(more, more_usd, margin)] * (is_open and not reversals)
+    sentence = "; ".join(clauses) + "."
+    dissent = [
+        f"The rule changes the conclusion. Under {other['rule']}: {other['verdict']}"
+        for other in rules
+        if other["decision"] != chosen["decision"]
+    ]
+    heading = Finding(
+        "comparison",
+        subject(first.benchmark, first.model, second.model),
+        sentence,
+        {},
+        warnings=[*reversals, *dissent, *conclusion.cautions(service, lineup)],
+        covers=covering(runs=[first, second], rule=chosen["rule"], margin=f"{margin:g}" if margin else None),
+    ).heading()
     return Comparison(
-        **(findings[0] | {"verdict": conclusion.overall(tested, names, *costs)}),
+        **heading,
+        **(chosen | {"verdict": sentence}),
         benchmark=first.benchmark,
-        n=len(chosen[0].scores),
+        n=found.n,
+        margin=margin,
         a=a,
         b=b,
-        cost_ratio=costs[1] / costs[0] if costs[0] and costs[1] is not None else None,
-        rules=findings,
-        items=_differences(service, *chosen),
-        warnings=conclusion.cautions(service, first, second, len(chosen[0].scores)),
+        cost_ratio=b["cost_usd"] / a["cost_usd"] if a["cost_usd"] and b["cost_usd"] is not None else None,
+        more_questions=more,
+        more_usd=more_usd,
+        reversible=bool(reversals),
+        grading_differs=grading,
+        rules=rules,
+        items=_differences(service, lineup),
     )
 
 
-def _finding(rule: str, pair: BothScored, found: Paired, names: conclusion.Names) -> Finding:
-    return Finding(
+def subject(benchmark: str, a: str, b: str) -> str:
+    return f"{b} against {a} on {benchmark}"
+
+
+def _rounded_up(questions: int | None) -> int | None:
+    """To two digits, since it is a rough figure."""
+    step = 10 ** max(0, len(str(questions)) - 2)
+    return questions and -(-questions // step) * step
+
+
+def _under(rule: str, sides: Sequence[Scored], found: Paired, margin: float, verdict: str) -> UnderRule:
+    return UnderRule(
         rule=rule or None,
-        score_a=pair[0].mean,
-        score_b=pair[1].mean,
+        decision=decide(found.interval, margin),
+        score_a=sides[0].mean,
+        score_b=sides[1].mean,
         difference=found.difference,
         interval=list(found.interval),
         p_value=found.p_value,
@@ -101,14 +162,16 @@ def _finding(rule: str, pair: BothScored, found: Paired, names: conclusion.Names
         detectable_difference=found.detectable,
         only_a=found.only_a,
         only_b=found.only_b,
-        verdict=conclusion.under_rule(rule, found, names),
+        verdict=verdict,
     )
 
 
-def _side(service: Service, side: Scored, full_marks: float) -> Side:
-    columns = ("input_tokens", "output_tokens", "model_usd")
+def side_of(service: Service, side: Scored, full_marks: float) -> Side:
+    columns = ("input_tokens", "output_tokens", "model_usd", "judge_usd")
     rows = [row for row in queries.result_rows(service, side.run, *columns) if row.item_id in side.scores]
-    input_tokens, output_tokens, usd = (known_sum([getattr(row, name) for row in rows]) for name in columns)
+    input_tokens, output_tokens, usd, judge_usd = (
+        known_sum([getattr(row, name) for row in rows]) for name in columns
+    )
     is_right_or_wrong = any(row.correct is not None for row in rows)
     right = sum(side.scores.values()) / full_marks if is_right_or_wrong else 0
     return Side(
@@ -119,18 +182,20 @@ def _side(service: Service, side: Scored, full_marks: float) -> Side:
         output_tokens=output_tokens,
         cost_usd=usd,
         cost_per_correct_usd=usd / right if usd is not None and right else None,
+        judge_usd=judge_usd,
     )
 
 
-def _differences(service: Service, a: Scored, b: Scored) -> list[Difference]:
+def _differences(service: Service, lineup: Lineup) -> list[Difference]:
     """The questions where the two differ, the widest gaps first."""
+    (a, b), keyed = lineup.chosen, lineup.edits.keyed
     gaps = {item_id: abs(b.scores[item_id] - score) for item_id, score in a.scores.items()}
     widest = sorted(filter(gaps.get, gaps), key=lambda item_id: -gaps[item_id])[:MAX_ITEMS]
     responses_a, responses_b = (_responses(service, side.run, set(widest)) for side in (a, b))
     positions = {
-        row.position for row in queries.result_rows(service, a.run, "position") if row.item_id in responses_a
+        row.position for row in queries.result_rows(service, keyed, "position") if row.item_id in responses_a
     }
-    items = {item.id: item for item in item_sets.load(service, a.run.set_id, positions).values()}
+    items = {item.id: item for item in item_sets.load(service, keyed.set_id, positions).values()}
     return [
         Difference(
             id=item_id,
@@ -149,7 +214,13 @@ def _differences(service: Service, a: Scored, b: Scored) -> list[Difference]:
 
 def _responses(service: Service, run: Run, item_ids: set[str]) -> dict[str, str]:
     texts: dict[str, list[str]] = defaultdict(list)
-    for row in queries.result_rows(service, run, "response"):
+    for row in replies_of(service, run):
         if row.item_id in item_ids and row.response is not None:
-            texts[row.item_id].append(row.response)
+            texts[row.item_id].append(_clipped(row.response))
     return {item_id: BETWEEN_REPLIES.join(texts[item_id]) for item_id in item_ids}
+
+
+def _clipped(reply: str) -> str:
+    half = MAX_REPLY // 2
+    left_out = f"\n[… {len(reply) - MAX_REPLY:,} characters are not shown …]\n"
+    return reply if len(reply) <= MAX_REPLY else reply[:half] + left_out + reply[-half:]

@@ -1,85 +1,144 @@
 """Puts a comparison into plain words, and claims no more than it shows."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from arena import wording
-from arena.runs import protocol, queries
+from arena.decisions.pairing import Edits, Lineup, Scored
+from arena.runs import protocol, queries, unanswered
 from arena.runs.views import run_view
 from arena.service import Service
 from arena.store.runs import Run
-from arena_benchmarks.stats.paired import ALPHA, Paired
+from arena_benchmarks.stats.paired import Paired, compare_scores, decide
 
-Names = tuple[str, str]
-
-
-def names(first: Run, second: Run) -> Names:
-    if first.model != second.model:
-        return first.model, second.model
-    return f"{first.model} (run {first.id})", f"{second.model} (run {second.id})"
+GRADING = ("judges", "judge_settings", "baselines")
 
 
-def _leader(found: Paired) -> int | None:
-    """0 for A, 1 for B, None where the test cannot tell."""
-    return int(found.difference > 0) if found.p_value < ALPHA else None
+def names(runs: Sequence[Run]) -> list[str]:
+    models = [run.model for run in runs]
+    return [run.model if models.count(run.model) == 1 else f"{run.model} (run {run.id})" for run in runs]
 
 
-def under_rule(rule: str, found: Paired, names: Names) -> str:
-    opening = f"Under the {rule} rule, " if rule else "By their grades, "
-    p_value = "p < 0.001" if found.p_value < 0.001 else f"p = {found.p_value:.2g}"
+def gap(found: Paired) -> str:
+    """B's lead or loss, such as: 12.0 points behind (95% interval: 25.4 behind to 0.9 ahead)."""
     low, high = found.interval
-    leader = _leader(found)
-    if leader is not None:
-        bounds = (low, high) if leader else (-high, -low)
-        doubt = " The interval still includes 0, so more questions are needed to be sure." * (bounds[0] <= 0)
-        return (
-            f"{opening}{names[leader]} scored higher than {names[1 - leader]}, by "
-            f"{abs(found.difference):.1f} points (95% interval {wording.interval(bounds)}; {p_value}).{doubt}"
-        )
-    power = (
-        f"This many questions can reliably detect only a gap of {found.detectable:.1f} points or more."
-        if found.detectable
-        else "These are too few questions to detect any gap."
-    )
+    digits = 1 if found.span > 10 else 2
+    if 0 < min(abs(low), abs(high)) < 0.5 / 10**digits:  # or an end that decides would read as 0
+        digits += 1
+
+    def sided(points: float, unit: str = "") -> str:
+        return f"{abs(points):.{digits}f}{unit} {'behind' if points < 0 else 'ahead'}"
+
+    if low > 0 or high < 0:
+        bounds = wording.interval(sorted([abs(low), abs(high)]), digits)
+    else:
+        bounds = f"{sided(low)} to {sided(high)}"
+    return f"{sided(found.difference, ' points') if found.difference else 'level'} (95% interval {bounds})"
+
+
+def answer(found: Paired, a: str, b: str, margin: float) -> str:
+    """The decision and the gap, with no full stop."""
+    allowed = f"{margin:g} point{'s' * (margin != 1)}"
+    within = f"within {allowed} of" if margin else "better or worse than"
+    opening = {
+        "better": f"{b} is better than {a}",
+        "not_worse": f"{b} is not worse than {a} by more than {allowed}",
+        "worse": f"{b} is worse than {a}" + f" by more than {allowed}" * bool(margin),
+        "undecided": f"Not known yet whether {b} is {within} {a}",
+    }[decide(found.interval, margin)]
+    return f"{opening}: it is {gap(found)}"
+
+
+def other_grading(differing: Sequence[str], found: Paired, first: Run, second: Run) -> str:
+    """In place of an answer, where the two were not measured alike."""
     return (
-        f"{opening}no difference was detected ({p_value}), which leaves room for one: {names[1]} may be "
-        f"anywhere from {_gap(low)} to {_gap(high)} {names[0]}. {power}"
+        f"The {' and the '.join(differing)} differ{'s' * (len(differing) == 1)}, so this does not rank the "
+        f"models: run {second.id} is {gap(found)} against run {first.id}"
     )
 
 
-def _gap(points: float) -> str:
-    return f"{abs(points):.1f} points {'behind' if points < 0 else 'ahead of'}"
+def grading_differences(first: Run, second: Run, edits: Edits) -> list[str]:
+    differing = protocol.differing(first, second)
+    differing = [name for name in differing if name != "judge_settings" or "judges" not in differing]
+    return [*edits.guides, *(protocol.LABELS[name] for name in GRADING if name in differing)]
 
 
-def overall(by_rule: Mapping[str, Paired], names: Names, usd_a: float | None, usd_b: float | None) -> str:
-    """The first rule is the chosen one. Another is named only where it leads to another conclusion."""
-    (rule, chosen), *others = by_rule.items()
-    sentences = [under_rule(rule, chosen, names)]
-    if dissent := [
-        under_rule(other, found, names) for other, found in others if _leader(found) != _leader(chosen)
-    ]:
-        sentences += ["The rule changes the conclusion.", *dissent]
-    if usd_a and usd_b is not None:
-        ratio = f"{usd_b / usd_a:.2f}" if usd_b >= usd_a / 10 else f"{usd_b / usd_a:.2g}"
-        change = f"{wording.dollars(abs(usd_b - usd_a))} {'more' if usd_b > usd_a else 'less'}"
-        sentences.append(f"{names[1]} cost {ratio} times as much as {names[0]} ({change}).")
-    sentences.append(f"This holds for these {wording.count(chosen.n, 'question')} and settings only.")
-    return " ".join(sentences)
+def price(usd_a: float | None, usd_b: float | None) -> str:
+    if not usd_a or usd_b is None:
+        return ""
+    if wording.dollars(usd_a) == wording.dollars(usd_b):
+        return ", at the same cost"
+    ratio = f"{usd_b / usd_a:.2f}" if usd_b >= usd_a / 10 else f"{usd_b / usd_a:.2g}"
+    change = f"{wording.dollars(abs(usd_b - usd_a))} {'more' if usd_b > usd_a else 'less'}"
+    return f", at {ratio} times the cost ({change})"
 
 
-def cautions(service: Service, first: Run, second: Run, n: int) -> list[str]:
-    """What may make the comparison of their `n` shared questions unfair, or other than it seems."""
-    found = []
-    # Both runs are compared under the same rule, whichever they began with.
-    if differences := protocol.differences(first, second, but_for="rule"):
-        found.append(f"The runs differ in more than the model: {'; '.join(differences)}.")
-    is_default = any(run.protocol.get("reasoning", "") is None for run in (first, second))
-    if is_default and first.model != second.model:
-        found.append(
-            "Reasoning was left to each provider's default, so one model may have thought far more than the "
-            "other. Set --reasoning to compare like with like."
+def to_settle(questions: int | None, usd: float | None, margin: float) -> str:
+    if questions is None:
+        return "try another margin" if margin else "set a margin to learn whether it is good enough"
+    cost = "" if usd is None else f" ({wording.dollars(usd)})"
+    return f"about {wording.count(questions, 'more question')}{cost} would settle it"
+
+
+def reversals(lineup: Lineup, found: Paired, margin: float) -> list[str]:
+    """Of two runs: where a side's replies that are no ordinary answer, if right, would change the outcome."""
+    (a, b), warnings = lineup.chosen, []
+    for side, mended, could, remedy in _doubts(lineup):
+        then = compare_scores(
+            mended if side is a else a.scores, mended if side is b else b.scores, lineup.scale
         )
-    return list(dict.fromkeys([*found, *_cautions_of(service, first, n), *_cautions_of(service, second, n)]))
+        is_changed = decide(then.interval, margin) != decide(found.interval, margin)
+        if is_changed or then.difference * found.difference < 0:
+            warnings.append(f"{could}, {names([a.run, b.run])[1]} would be {gap(then)}. {remedy}")
+    return warnings
+
+
+def overtaking(lineup: Lineup) -> list[str]:
+    """Of several runs: where such replies would take a run to the top."""
+    top = max(side.mean for side in lineup.chosen)
+    return [
+        f"{could}, it would score {fmean(mended.values()):.1f}, against the top score of {top:.1f}. {remedy}"
+        for side, mended, could, remedy in _doubts(lineup)
+        if side.mean < top <= fmean(mended.values())
+    ]
+
+
+def _doubts(lineup: Lineup) -> Iterator[tuple[Scored, dict[str, float], str, str]]:
+    """Each side that has such replies, its scores if they were right, and a warning's opening and close."""
+    for name, side in zip(names([side.run for side in lineup.chosen]), lineup.chosen, strict=True):
+        benchmark = queries.benchmark_of(side.run)
+        kinds = unanswered.doubtful_outcomes(benchmark)
+        results = [result for result in side.results if result.item_id in side.scores]
+        if odd := Counter(one.grade.outcome for one in results if one.grade.outcome in kinds).most_common():
+            listed = ", ".join(f"{n:,} {kind}" for kind, n in odd)
+            yield (
+                side,
+                queries.scores_by_question(benchmark, unanswered.as_if_right(benchmark, results)),
+                f"Replies of {name} that are no ordinary answer ({listed}) could reverse this: "
+                "if they were right",
+                unanswered.remedy(side.run, odd[0][0]),
+            )
+
+
+def cautions(service: Service, lineup: Lineup) -> list[str]:
+    """What may make the comparison unfair, or other than it seems."""
+    runs, edits = [side.run for side in lineup.chosen], lineup.edits
+    found = []
+    for run in runs[1:]:
+        # All are compared under one rule and key, whichever they began with.
+        differences = protocol.differences(runs[0], run, "rule", *["questions"] * (not edits.others))
+        if differences := [*edits.guides, *differences]:
+            which = "The runs" if len(runs) == 2 else f"Runs {runs[0].id} and {run.id}"
+            found.append(f"{which} differ in more than the model: {'; '.join(differences)}.")
+    is_default = any(run.protocol.get("reasoning", "") is None for run in runs)
+    if is_default and len({run.model for run in runs}) > 1:
+        found.append(
+            "Reasoning was left to each provider's default, so one model may have thought far more than "
+            "another. Set --reasoning to compare like with like."
+        )
+    own = (text for run in runs for text in _cautions_of(service, run, len(lineup.chosen[0].scores)))
+    return list(dict.fromkeys([*edits.notes, *found, *own]))
 
 
 def _cautions_of(service: Service, run: Run, n: int) -> Iterator[str]:

@@ -1,17 +1,28 @@
-"""Lines up two runs' scores on the questions that both have, under each rule that can score them."""
+"""Lines up runs' scores on the questions that all have, under one key and each rule that can score them."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby, islice
 from statistics import fmean
+from typing import Any
+
+from sqlalchemy import Row, select
+from sqlmodel import col
 
 from arena import background
 from arena.errors import Conflict, InputError
-from arena.runs import queries, sources
+from arena.runs import queries, rows, sources
+from arena.runs.unanswered import NOT_ORDINARY
 from arena.service import Service
-from arena.store.runs import ACTIVE, Run
+from arena.store.runs import ACTIVE, Run, RunResult
 from arena_benchmarks.base import Benchmark
-from arena_benchmarks.records import Attempt, Grade, Options, Result
+from arena_benchmarks.errors import first_few
+from arena_benchmarks.records import Attempt, Grade, Item, Options, Result
+
+REPLIES_AT_ONCE = 16  # they may be long
+GUIDES = ("rubric", "checklist", "reference")  # what a question tells its judge
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,7 @@ class Scored:
     """One run under one rule, by question. Samples are reduced to one score, and one answer."""
 
     run: Run
+    results: Sequence[Result]
     scores: Mapping[str, float]
     answers: Mapping[str, str | None]
 
@@ -30,81 +42,185 @@ class Scored:
         return replace(self, scores={key: score for key, score in self.scores.items() if key in questions})
 
 
-BothScored = tuple[Scored, Scored]
+@dataclass
+class Edits:
+    """How the questions were changed between the runs."""
+
+    keyed: Run  # the run whose form of the questions counts
+    shared: set[str] | None = None  # None where all the runs have the very same questions
+    corrected: dict[str, Item] = field(default_factory=dict)  # the keys that a rule can apply to all
+    guides: list[str] = field(default_factory=list)  # what differs for a judge, such as "rubric"
+    others: bool = False  # questions came, went or were reworded
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.corrected:
+            return []
+        return [
+            f"The key differs for the questions with id {first_few(self.corrected)}. The newer key, that of "
+            f"run {self.keyed.id}, is used for every run, so a score here may differ from the stored one."
+        ]
 
 
-def pair_up(service: Service, first: Run, second: Run, rule: str | None) -> dict[str, BothScored]:
-    """By rule, the chosen one first. Grades that no rule gave, such as a judge's, stand under ""."""
-    _require_comparable(first, second)
-    benchmark = queries.benchmark_of(first)
+@dataclass(frozen=True)
+class Lineup:
+    by_rule: dict[str, list[Scored]]  # the chosen rule first. Grades that no rule gave stand under ""
+    edits: Edits
+    scale: tuple[float, float]
+
+    @property
+    def chosen(self) -> list[Scored]:
+        return next(iter(self.by_rule.values()))
+
+
+def require_margin(margin: float) -> None:
+    if not 0 <= margin < math.inf:
+        raise InputError(f"The margin is the loss that you can accept, in points: 0 or more, not {margin:g}.")
+
+
+def line_up(
+    service: Service, runs: Sequence[Run], rule: str | None = None, every_rule: bool = False
+) -> Lineup:
+    _require_comparable(runs)
+    benchmark = queries.benchmark_of(runs[0])
     if rule and not benchmark.rules:
         raise InputError(
-            f"{first.benchmark} has its own way of grading, so no rule applies. Leave out --rule."
+            f"{runs[0].benchmark} has its own way of grading, so no rule applies. Leave out --rule."
         )
     chosen = rule or benchmark.rule
-    rules = list(dict.fromkeys([chosen, *(benchmark.reported_rules or benchmark.rules)]))
-    a, b = (_score(service, run, rules) for run in (first, second))
-    shared = a[chosen].scores.keys() & b[chosen].scores.keys()
-    if first.set_id != second.set_id:
-        shared &= _same_questions(service, first, second)
+    rules = list(
+        dict.fromkeys([chosen, *(benchmark.reported_rules or benchmark.rules if every_rule else ())])
+    )
+    edits = _edits(service, runs, benchmark)
+    scored = [_score(service, run, rules, edits) for run in runs]
+    shared = set.intersection(*(set(side[chosen].scores) for side in scored))
+    shared &= shared if edits.shared is None else edits.shared
     if not shared:
-        raise InputError(f"Runs {first.id} and {second.id} have no scored question in common.")
-    pairs = {each: (a[each].on(shared), b[each].on(shared)) for each in rules}
-    if chosen in benchmark.reported_rules:
-        return pairs
-    # A rule that can read neither run's answers, such as strict on boxed ones, says nothing about them.
-    readable = min(side.mean for side in pairs[chosen]) / 2
-    return {
-        each: (a, b) for each, (a, b) in pairs.items() if each == chosen or max(a.mean, b.mean) >= readable
-    }
+        raise InputError(f"Runs {' and '.join(run.id for run in runs)} have no scored question in common.")
+    by_rule = {each: [side[each].on(shared) for side in scored] for each in rules}
+    if chosen not in benchmark.reported_rules:
+        # A rule that can read no run's answers, such as strict on boxed ones, says nothing about them.
+        readable = min(side.mean for side in by_rule[chosen]) / 2
+        by_rule = {
+            each: sides
+            for each, sides in by_rule.items()
+            if each == chosen or max(side.mean for side in sides) >= readable
+        }
+    return Lineup(by_rule, edits, benchmark.scale)
 
 
-def _require_comparable(first: Run, second: Run) -> None:
-    for run in (first, second):
+def _require_comparable(runs: Sequence[Run]) -> None:
+    first = runs[0]
+    for run in runs:
         if run.status in ACTIVE:
             raise Conflict(f"Run {run.id} is still going. Compare it when it has ended.")
-    if first.kind != second.kind:
-        raise InputError(
-            f"Run {first.id} is {first.benchmark} ({first.kind}), but {second.id} is {second.benchmark} "
-            f"({second.kind})."
-        )
-    if queries.benchmark_of(first).scale != queries.benchmark_of(second).scale:
-        raise InputError(
-            f"Runs {first.id} and {second.id} were judged in different modes, on different scales."
-        )
+        if run.kind != first.kind:
+            raise InputError(
+                f"Run {first.id} is {first.benchmark} ({first.kind}), but {run.id} is {run.benchmark} "
+                f"({run.kind})."
+            )
+        if queries.benchmark_of(first).scale != queries.benchmark_of(run).scale:
+            raise InputError(
+                f"Runs {first.id} and {run.id} were judged in different modes, on different scales."
+            )
 
 
-def _same_questions(service: Service, first: Run, second: Run) -> set[str]:
-    """An equal id is not enough, since two files may both count from 1."""
-    a, b = (
-        {(item.id, item.question) for item in queries.load_items(service, run)} for run in (first, second)
-    )
-    return {item_id for item_id, _ in a & b}
+def _edits(service: Service, runs: Sequence[Run], benchmark: Benchmark) -> Edits:
+    forms = {run.set_id: run for run in runs}
+    if len(forms) == 1:
+        return Edits(runs[0])
+    # Rescoring an old run does not make its key the newer one.
+    used = (run.set_id for run in queries.finished_runs(service) if run.source != "rescored")
+    keyed = forms.pop(next((set_id for set_id in used if set_id in forms), runs[-1].set_id))
+    newest = {item.id: item for item in queries.load_items(service, keyed)}
+    shared, edits = set(newest), Edits(keyed)
+    for run in forms.values():
+        items = queries.load_items(service, run)
+        # An equal id is not enough, since two files may both count from 1.
+        same = [item for item in items if item.id in newest and item.question == newest[item.id].question]
+        shared &= {item.id for item in same}
+        edits.others |= not len(same) == len(items) == len(newest)
+        for old, new in ((item, newest[item.id]) for item in same):
+            if (old.choices, old.data.get("context")) != (new.choices, new.data.get("context")):
+                edits.others = True  # each reply has the key to what it was shown
+            elif benchmark.needs_judge:
+                edits.guides += [name for name in GUIDES if old.data.get(name) != new.data.get(name)]
+                edits.guides += ["reference"] * (old.answer != new.answer)
+            elif old.answer != new.answer:
+                edits.corrected[new.id] = new
+    return replace(edits, shared=shared, guides=list(dict.fromkeys(edits.guides)))
 
 
-def _score(service: Service, run: Run, rules: Sequence[str]) -> dict[str, Scored]:
+def _score(service: Service, run: Run, rules: Sequence[str], edits: Edits) -> dict[str, Scored]:
     own_rule = queries.benchmark_of(run).rule
     stored = [result for result in queries.load_results(service, run) if result.grade.score is not None]
+    corrected = {} if run.set_id == edits.keyed.set_id else edits.corrected
     found = {}
     for rule in rules:
         benchmark = sources.build(run.kind, replace(Options(**run.options), rule=rule or None))
-        results = stored if rule == own_rule else background.wait(_regrade(service, run, benchmark, stored))
+        results, again = stored, corrected
+        if rule != own_rule and rule in benchmark.reported_rules:
+            results = [_regraded(result, Grade.of(result.grade.by_rule[rule])) for result in stored]
+        elif rule != own_rule:
+            again = {item.id: item for item in queries.load_items(service, run)} | corrected
+        if again:
+            grades = _grade_again(service, run, benchmark, again)
+            results = [_regraded(one, grades.get((one.item_id, one.sample, one.part))) for one in results]
         answers = {result.item_id: result.grade.extracted for result in benchmark.reduce(results)}
-        found[rule] = Scored(run, queries.scores_by_question(benchmark, results), answers)
+        found[rule] = Scored(run, results, queries.scores_by_question(benchmark, results), answers)
     return found
 
 
-async def _regrade(
-    service: Service, run: Run, benchmark: Benchmark, results: Sequence[Result]
-) -> list[Result]:
-    if benchmark.rule in benchmark.reported_rules:
-        return [replace(result, grade=Grade.of(result.grade.by_rule[benchmark.rule])) for result in results]
-    recording = await asyncio.to_thread(queries.load_recording, service, run)
-    items = {item.id: item for item in recording.items}
-    regraded = []
-    for result in results:
-        replies = recording.replies[result.item_id, result.sample]
-        grade = await benchmark.grade(Attempt(items[result.item_id], replies, result.part))
-        regraded.append(replace(result, grade=grade))
-        await asyncio.sleep(0)  # live battles share this loop
-    return regraded
+def _regraded(result: Result, grade: Grade | None) -> Result:
+    """A reply that was cut short, empty or refused is so under any rule."""
+    if grade is None:
+        return result
+    stays = result.grade.outcome in NOT_ORDINARY and result.grade.outcome != "unparsed"
+    outcome = result.grade.outcome if stays else grade.outcome
+    return replace(result, grade=replace(grade, outcome=outcome, by_rule=result.grade.by_rule))
+
+
+Key = tuple[str, int, int]  # item, sample and part
+
+
+def _grade_again(
+    service: Service, run: Run, benchmark: Benchmark, items: Mapping[str, Item]
+) -> dict[Key, Grade]:
+    async def grade(batch: Sequence[tuple[Key, Attempt]]) -> dict[Key, Grade]:
+        graded = {}
+        for key, attempt in batch:
+            graded[key] = await benchmark.grade(attempt)
+            await asyncio.sleep(0)  # live battles share this loop
+        return graded
+
+    grades: dict[Key, Grade] = {}
+    attempts = _attempts(service, run, items)
+    while batch := list(islice(attempts, REPLIES_AT_ONCE)):
+        grades |= background.wait(grade(batch))
+    return grades
+
+
+def _attempts(service: Service, run: Run, items: Mapping[str, Item]) -> Iterator[tuple[Key, Attempt]]:
+    for (item_id, sample), parts in groupby(replies_of(service, run), lambda row: (row.item_id, row.sample)):
+        replies = [reply for row in parts if (reply := rows.reply_of(row))]
+        for part in range(len(replies)) if item_id in items else ():
+            yield (item_id, sample, part), Attempt(items[item_id], replies, part)
+
+
+def replies_of(service: Service, run: Run) -> Iterator[Row[Any]]:
+    """A few rows at a time, so that memory does not grow with the run."""
+    columns = (getattr(RunResult, name) for name in ("item_id", "position", "sample", "response", "reply"))
+    query = select(*columns).where(col(RunResult.run_id) == run.id).order_by(*queries.IN_ORDER)
+    with service.store.read() as session:
+        yield from session.connection().execute(query, execution_options={"yield_per": REPLIES_AT_ONCE})
+
+
+def latest_pair(runs: Sequence[Run], a: str | None, b: str | None) -> tuple[str | None, str | None]:
+    """Fills in the ids that are not given from `runs`, newest first, with runs of one benchmark."""
+    pairs = (
+        (first.id, second.id)
+        for second in runs
+        for first in runs
+        if first is not second and first.benchmark == second.benchmark
+    )
+    return next((pair for pair in pairs if (a or pair[0], b or pair[1]) == pair), (a, b))

@@ -52,7 +52,19 @@ class Chart:
     x_title: str
     y_title: str | None = None
     marked: str = ""  # what a marked point is
+    guides: Sequence[float] = ()  # places on the x axis that get a line, such as 0
     frontier: bool = False  # join the marked points, on a logarithmic x axis where it can be
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Text to be copied as it is, such as settings."""
+
+    title: str
+    text: str
+
+
+Part = Table | Chart | Listing
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +134,7 @@ class Finding(Generic[Figures]):
     subject: str  # the title, less what it covers
     conclusion: str  # the answer, in one sentence
     figures: Figures  # unrounded
-    parts: list[Table | Chart] = field(default_factory=list)  # the figures, as people read them
+    parts: list[Part] = field(default_factory=list)  # the figures, as people read them
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
@@ -137,14 +149,26 @@ class Finding(Generic[Figures]):
         scope += [f"run {run['id']}" for run in runs] if few else [count(len(runs), "run")]
         return f"{self.subject}: {', '.join(scope)}" if scope else self.subject
 
-    def shown_parts(self) -> list[Table | Chart]:
-        return [part for part in self.parts if (part.rows if isinstance(part, Table) else part.points)]
+    def shown_parts(self) -> list[Part]:
+        return [
+            part
+            for part in self.parts
+            if isinstance(part, Listing) or (part.rows if isinstance(part, Table) else part.points)
+        ]
+
+    def heading(self) -> Heading:
+        return Heading(
+            report=self.name,
+            title=self.title,
+            conclusion=self.conclusion,
+            covers=self.covers,
+            warnings=self.warnings,
+            notes=self.notes,
+        )
 
     def as_json(self) -> FindingJson:
-        opening = {"report": self.name, "title": self.title, "conclusion": self.conclusion}
-        closing = {"warnings": self.warnings, "notes": self.notes, "covers": self.covers}
         examples = [asdict(example) for example in self.examples]
-        return cast(FindingJson, {**opening, **self.figures, **closing, "examples": examples})
+        return cast(FindingJson, {**self.heading(), **self.figures, "examples": examples})
 
 
 class Report(Finding[dict[str, Any]]):

@@ -34,3 +34,8 @@ def share_fields(name: str, share: Mean | None) -> dict[str, Any]:
         f"{name}_interval": share and share.interval,
         f"{name}_count": [round(share.total), share.n] if share else [0, 0],
     }
+
+
+def p_value(p: float) -> str:
+    """With a third digit near 0.05, which must not read as the threshold itself."""
+    return "< 0.001" if p < 0.001 else f"{p:.3g}" if round(p, 3) == 0.05 else f"{p:.2g}"

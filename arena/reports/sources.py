@@ -92,7 +92,7 @@ def _column(service: Service, name: str, runs: Sequence[Run], aliases: Mapping[s
 
 def _departs(run: Run, usual: Run) -> bool:
     """No new run can mend what a provider leaves out, so that alone keeps no model out of a contest."""
-    return bool(protocol.differences(usual, run, but_for="dropped"))
+    return bool(protocol.differences(usual, run, "dropped"))
 
 
 def _usual_protocol(complete: Mapping[str, Sequence[Run]]) -> Run:

@@ -1,15 +1,17 @@
 """What must be equal for two scores to be comparable, and how two runs differ in it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from arena.settings.models import ModelSettings
 from arena.store.runs import Run
 from arena_benchmarks.base import Benchmark
+from arena_benchmarks.errors import first_few
 
 LABELS = {
     "version": "benchmark version",
-    "questions": "questions",
+    "questions": "questions (their choice, wording, key or rubric)",
     "files": "data files",
     "answers": "source of the answers",
     "template": "template",
@@ -95,32 +97,43 @@ def of_run(run: Run) -> dict[str, Any]:
     return run.protocol | {name: run.summary[name] for name in ("dropped", "metric") if run.summary}
 
 
-def differences(first: Run, second: Run, but_for: str = "") -> list[str]:
+def differing(first: Run, second: Run) -> list[str]:
+    """The keys of LABELS in which the two differ."""
+    a, b = of_run(first), of_run(second)
+
+    def differs(name: str) -> bool:
+        if name == "files":  # runs that differ in mode read different files, which "settings" reports
+            return any(a[name][path] != b[name][path] for path in a[name].keys() & b[name].keys())
+        return bool(a[name] != b[name])
+
+    return [name for name in LABELS if name in a and name in b and differs(name)]
+
+
+def differences(first: Run, second: Run, *but_for: str) -> list[str]:
     """Each as a phrase, such as: judge (gpt-4 against local)."""
     a, b = of_run(first), of_run(second)
-    found = []
-    for name, label in LABELS.items():
-        if name == but_for or name not in a or name not in b:
-            continue
-        if name == "files":  # runs that differ in mode read different files, which "settings" reports
-            if any(a[name][path] != b[name][path] for path in a[name].keys() & b[name].keys()):
-                found.append(label)
-        elif a[name] != b[name]:
-            found.append(label if name in CHECKSUMS else f"{label} ({show(a[name])} against {show(b[name])})")
-    return found
+    return [
+        LABELS[name] + ("" if name in CHECKSUMS else f" ({show(a[name])} against {show(b[name])})")
+        for name in differing(first, second)
+        if name not in but_for
+    ]
 
 
 def mismatch_warnings(runs: Iterable[Run]) -> list[str]:
-    """For runs that are about to be ranked together: how each differs from its benchmark's first."""
+    """For runs that are to be ranked together: one for each way of differing from a benchmark's first."""
     firsts: dict[str, Run] = {}
-    warnings = []
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for run in runs:
-        first = firsts.setdefault(run.benchmark, run)
-        if found := differences(first, run):
-            warnings.append(
-                f"On {run.benchmark}, {first.model} and {run.model} differ in: {'; '.join(found)}."
-            )
-    return list(dict.fromkeys(warnings))
+        if found := differences(firsts.setdefault(run.benchmark, run), run):
+            alike[run.benchmark, "; ".join(found)].append(_named(run))
+    return [
+        f"On {benchmark}, {_named(firsts[benchmark])} and {first_few(others)} differ in: {found}."
+        for (benchmark, found), others in alike.items()
+    ]
+
+
+def _named(run: Run) -> str:
+    return f"run {run.id} of {run.model}"
 
 
 def show(value: Any) -> str:

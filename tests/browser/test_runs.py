@@ -36,11 +36,14 @@ def test_a_run_is_started_opened_and_compared(configure, fake, start_site, page,
     assert page.locator('img[src="/fetched"]').count() == 0
 
     page.goto(f"{site.url}/compare")
-    expect(page.locator(".verdict")).to_contain_text("b scored higher than a, by 100.0 points")
-    expect(page.locator(".pair")).to_have_count(12)
+    expect(page.locator(".conclusion")).to_contain_text("b is better than a: it is 100.0 points ahead")
+    expect(page.locator(".report details")).to_have_count(12)
+    page.get_by_label("Margin").fill("2,5")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/compare?a=*&b=*&margin=2%2C5")
+    page.reload()
+    expect(page.get_by_text("margin 2.5, run")).to_be_visible()
 
     page.set_viewport_size({"width": 360, "height": 740})
-    overflows = page.locator(".table-scroll").evaluate_all(
-        "all => all.map(t => t.scrollWidth - t.clientWidth)"
-    )
-    assert overflows == [0, 0]
+    overflows = page.locator(".scrolls").evaluate_all("all => all.map(t => t.scrollWidth - t.clientWidth)")
+    assert overflows == [0, 0, 0]

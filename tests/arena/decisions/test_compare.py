@@ -4,10 +4,14 @@ import pytest
 
 import arena
 from arena.decisions import conclusion
+from arena.decisions.leader import leader
+from arena.runs import unanswered, words
+from arena.runs.queries import get_run
+from arena.wording import dollars
 from arena_benchmarks import catalogue
-from arena_benchmarks.stats.paired import compare_scores
 from tests.support.command import arena as command
 from tests.support.command import arena_json
+from tests.support.evidence import do_sums, write_sums
 from tests.support.fake_server import Fault, prompt_of
 from tests.support.quiz import asked_number, grade, knows, write_quiz
 
@@ -31,9 +35,24 @@ def test_the_cheaper_model_case_gives_its_stated_values(cases, monkeypatch):
     tolerant = arena.compare(a, b)
     assert (tolerant["p_value"], [item["id"] for item in tolerant["items"]]) == (0.5, ["q18", "q45"])
     assert tolerant["b"]["cost_per_correct_usd"] == pytest.approx(b["cost"]["model_usd"] / 48)
-    for words in ("no difference was detected", "The rule changes the conclusion", "these 48 questions"):
-        assert words in tolerant["verdict"]
-    assert "equal" not in tolerant["verdict"]
+    assert tolerant["conclusion"] == (
+        "Not known yet whether b is better or worse than a: it is 4.2 points ahead (95% interval 4.8 behind "
+        f"to 14.3 ahead), at 0.15 times the cost ({dollars(a['cost']['model_usd'] * 0.85)} less); "
+        f"about 180 more questions ({dollars(a['cost']['model_usd'] * 1.15 / 48 * 180)}) would settle it."
+    )
+    assert "The rule changes the conclusion. Under strict: b is better" in tolerant["warnings"][0]
+    assert [arena.compare(a, b, margin=m)["decision"] for m in (4, 5)] == ["undecided", "not_worse"]
+    shown = command(
+        "compare", b["id"], a["id"], "--rule", "strict", "--margin", 0.5, "--html", "c.html"
+    ).stdout
+    assert shown.startswith(
+        "a is worse than b by more than 0.5 points: it is 14.6 points behind (95% interval 0.6"
+    )
+    assert (
+        f"<h1>a against b on questions.csv: rule strict, margin 0.5, run {b['id']}"
+        in Path("c.html").read_text()
+    )
+    assert "0 or more" in command("compare", a["id"], b["id"], "--margin", "nan", status=2).stderr
 
     (rescored,) = arena_json("rescore", a["id"], "--rule", "strict")["runs"]
     assert (rescored["score"], rescored["cost"]["model_usd"]) == (
@@ -47,7 +66,7 @@ def test_one_command_compares_two_models_under_several_templates(configure, fake
     fake.script = lambda body: knows(lambda _: body["model"] == "b" or "Problem" in prompt_of(body))(body)
     pair = ("run", write_quiz(), "--model", "a", "--model", "b")
     shown = command(*pair, "--samples", 3)
-    assert "b scored higher than a, by 100.0 points" in shown.stdout
+    assert "b is better than a: it is 100.0 points ahead" in shown.stdout
     assert "provider's default" in shown.stderr
     Path("mine.txt").write_text("Problem {0}: {question}\r\n", encoding="utf-16")
     table = command(*pair, "--template", "question", "--template", "mine.txt").stdout.partition(
@@ -64,7 +83,7 @@ def test_two_system_prompts_show_what_the_gain_cost(configure, fake):
     found = arena.compare(plain, careful)
     assert found["cost_ratio"] > 3
     assert "more)" in found["verdict"]
-    assert "system prompt (default against 'Be careful.')" in found["warnings"][0]
+    assert "system prompt (default against 'Be careful.')" in str(found["warnings"])
 
 
 def test_grades_are_compared_by_resampling_and_another_judge_is_named(configure, fake):
@@ -75,6 +94,7 @@ def test_grades_are_compared_by_resampling_and_another_judge_is_named(configure,
     (a,), (b,) = arena.run(write_quiz(answers=False), "a", judge="j"), arena.run("quiz.csv", "b", judge="k")
     found = arena.compare(a, b)
     assert (found["difference"], found["test"], found["p_value"] < 0.01) == (3, "paired resampling", True)
+    assert found["conclusion"].startswith("The judge differs, so this does not rank the models")
     assert "judge (j against k)" in found["warnings"][0]
 
 
@@ -120,13 +140,78 @@ def test_a_rule_that_reads_neither_run_does_not_change_the_conclusion(configure,
     fake.script = script
     found = arena.compare(*arena.run("starter", ["a", "b"]))
     assert ([each["rule"] for each in found["rules"]], found["p_value"] < 0.05) == (["math"], True)
-    assert "changes the conclusion" not in found["verdict"]
+    assert "changes the conclusion" not in str(found["warnings"])
     assert {item["extracted_a"] for item in found["items"]} == {"0.5"}
     assert "The price of a is unknown" in " ".join(found["warnings"])
 
 
-def test_a_verdict_shows_a_tiny_cost_ratio_and_an_interval_that_includes_zero():
-    found = compare_scores(dict.fromkeys("abcdefgh", 6), dict.fromkeys("abcdefgh", 7), (1, 10))
-    verdict = conclusion.overall({"": found}, ("a", "b"), 1.0, 0.004)
-    assert "interval still includes 0" in verdict
-    assert "0.004 times" in verdict
+def test_a_tiny_cost_ratio_does_not_read_as_free():
+    assert "0.004 times" in conclusion.price(1.0, 0.004)
+
+
+@pytest.mark.parametrize("rule", [None, "strict", "math"])
+def test_a_corrected_key_is_used_for_both_runs(configure, fake, rule):
+    configure("a", "b")
+    fake.script = knows()
+    right = Path(write_quiz(4)).read_text()
+    Path("quiz.csv").write_text(right.replace("doubled?,6", "doubled?,7"))
+    (a,) = arena.run("quiz.csv", "a")
+    Path("quiz.csv").write_text(right)
+    (b,) = arena.run("quiz.csv", "b")
+    (rescored,) = arena_json("rescore", a["id"], "--rule", "strict")["runs"]
+    assert (a["score"], b["score"]) == (75, 100)
+    for pair in ((a, b), (b, rescored)):
+        found = arena.compare(*pair, rule=rule)
+        assert (found["score_a"], found["score_b"], found["n"], found["items"]) == (100, 100, 4, [])
+        assert f"id q3. The newer key, that of run {b['id']}" in found["warnings"][0]
+        assert "questions (" not in str(found["warnings"])
+
+
+def test_an_edited_rubric_is_named_and_ranks_no_model(configure, fake):
+    configure("c3", "j")
+    fake.script = lambda body: (
+        grade(9 if "Lenient" in prompt_of(body) else 4) if body["model"] == "j" else "Hi"
+    )
+    runs = []
+    for rubric in ("Harsh", "Lenient"):
+        Path("open.csv").write_text("question,rubric\n" + "".join(f"Say {n},{rubric}\n" for n in range(8)))
+        runs += arena.run("open.csv", "c3", judge="j")
+    found = arena.compare(*runs)
+    assert found["conclusion"].startswith("The rubric differs") and "c3" not in found["conclusion"]
+    assert found["warnings"] == ["The runs differ in more than the model: rubric."]
+
+
+@pytest.mark.parametrize(("empty", "reversible"), [(1, False), (20, True)])
+def test_replies_that_are_no_answer_may_reverse_a_comparison(configure, fake, empty, reversible):
+    service = configure("a", "b")
+
+    def script(body):
+        if body["model"] == "a" or asked_number(body) >= 20:
+            return knows()(body)
+        return "" if asked_number(body) < empty else "-1"
+
+    fake.script = script
+    a, b = arena.run(write_quiz(25), ["a", "b"], max_tokens=50)
+    found = arena.compare(a, b)
+    assert (found["decision"], found["reversible"]) == ("worse", reversible)
+    assert ("could reverse this" in found["conclusion"]) == reversible
+    runs = [get_run(service, view["id"]) for view in (a, b)]
+    assert ("could reverse this" in leader(service, runs).conclusion) == reversible
+    line = unanswered.first_line(service, runs[1], b["counts"])
+    if reversible:
+        assert "(20 empty): if those were right, its score would be 100.0, not 20.0" in line
+        assert "--max-tokens 200" in line and words.first_line(b | {"warnings": [line]}) == line
+    else:
+        assert line is None
+
+
+def test_the_leader_is_corrected_for_the_number_of_comparisons(configure, fake):
+    service, fake.script = configure("knows-40", "knows-39", "knows-34", "knows-9"), do_sums
+    best, near, behind, weak = (
+        get_run(service, view["id"])
+        for view in arena.run(write_sums(), ["knows-40", "knows-39", "knows-34", "knows-9"])
+    )
+    assert leader(service, [behind, best]).figures["winner"] == "knows-40"  # p = 0.031
+    found = leader(service, [weak, behind, best]).figures
+    assert (found["winner"], found["contenders"]) == (None, ["knows-40", "knows-34"])
+    assert leader(service, [weak, near, best], 20).figures["good_enough"] == ["knows-40", "knows-39"]

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from types import new_class
-from typing import Annotated, Any, Literal, get_args, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from arena.errors import InputError
-from arena.findings.document import Finding, FindingJson
+from arena.findings.document import FindingJson
 from arena.judging.audit import audit_judge
 from arena.reports.audit.report import judge_report
 from arena.reports.build import REPORTS, build_report
@@ -17,12 +17,9 @@ from arena.reports.correlation.report import correlation_report
 from arena.reports.correlation.score_table import read_score_table
 from arena.reports.query import USUAL_AUDIT_PAIRS, ReportQuery, read_aliases
 from arena_ui.api.deps import UPLOAD_BODY, CallerDep, ServiceDep, Upload, needs
-from arena_ui.report.page import whole_file
+from arena_ui.report.rest import Format, answer, gives
 
 router = APIRouter(tags=["reports"])
-Format = Annotated[
-    Literal["json", "html"], Query(alias="format", description="html is one self-contained file.")
-]
 
 
 class AuditRequest(BaseModel):
@@ -68,10 +65,6 @@ def _schema(name: str) -> type:
 SCHEMAS = {name: _schema(name) for name in REPORTS}
 
 
-def _gives(schema: type) -> dict[int | str, dict[str, Any]]:
-    return {200: {"model": schema, "content": {"text/html": {}}}}
-
-
 def _getter(name: str) -> Callable[..., Any]:
     def get(query: QueryDep, service: ServiceDep, request: Request, form: Format = "json") -> Any:
         return get_report(name, query, service, request, form)
@@ -84,23 +77,23 @@ for _name, _build in REPORTS.items():
         f"/reports/{_name}",
         name=f"{_name}_report",
         description=_build.__doc__,
-        responses=_gives(SCHEMAS[_name]),
+        responses=gives(SCHEMAS[_name]),
     )(_getter(_name))
 
 
-@router.get("/reports/{name}", responses=_gives(FindingJson))
+@router.get("/reports/{name}", responses=gives(FindingJson))
 def get_report(
     name: str, query: QueryDep, service: ServiceDep, request: Request, form: Format = "json"
 ) -> Any:
     """Any of the reports above, by its name."""
-    return _answer(build_report(service, name, query), request, form)
+    return answer(build_report(service, name, query), request, form)
 
 
 @router.post(
     "/reports/correlation",
     dependencies=[Depends(needs("run"))],
     openapi_extra=UPLOAD_BODY,
-    responses=_gives(SCHEMAS["correlation"]),
+    responses=gives(SCHEMAS["correlation"]),
 )
 def correlate_table(
     upload: Upload, query: QueryDep, service: ServiceDep, request: Request, form: Format = "json"
@@ -108,20 +101,13 @@ def correlate_table(
     """Check the columns of a score table against the arena, or against one of them. Nothing is stored."""
     if upload.fields:
         raise InputError("Send the options as query parameters, and only the file in the form.")
-    return _answer(
+    return answer(
         correlation_report(service, query, read_score_table(upload.path, upload.name)), request, form
     )
 
 
-@router.post("/reports/judge", dependencies=[Depends(needs("run"))], responses=_gives(SCHEMAS["judge"]))
+@router.post("/reports/judge", dependencies=[Depends(needs("run"))], responses=gives(SCHEMAS["judge"]))
 def audit(body: AuditRequest, service: ServiceDep, request: Request, form: Format = "json") -> Any:
     """Audit a judge, which spends money. If `complete` is false, the same request goes on from there."""
     done = audit_judge(service, body.judge, body.benchmark, body.limit, body.budget)
-    return _answer(judge_report(service, ReportQuery(private=True), done), request, form)
-
-
-def _answer(report: Finding[Any], request: Request, form: str) -> Any:
-    if form == "json":
-        return report.as_json()
-    saved = {"Content-Disposition": f'attachment; filename="{report.name}.html"'}
-    return Response(whole_file(report, str(request.base_url)), media_type="text/html", headers=saved)
+    return answer(judge_report(service, ReportQuery(private=True), done), request, form)

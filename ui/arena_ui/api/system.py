@@ -1,32 +1,45 @@
 """Routes about the service itself."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from typing_extensions import TypedDict
 
 from arena import health
+from arena.settings.models import Price
 from arena_ui.api.deps import ServiceDep
 
 router = APIRouter(tags=["service"])
 root = APIRouter(tags=["service"])
 
 
+class ListedModel(TypedDict):
+    """Never an address, a path or a key's variable."""
+
+    name: str
+    provider: str
+    price: Price | None
+
+
+class ModelList(TypedDict):
+    models: list[ListedModel]
+    default_judge: str | None
+
+
+class Health(TypedDict):
+    status: str
+
+
 @router.get("/models")
-def list_models(service: ServiceDep) -> dict[str, Any]:
+def list_models(service: ServiceDep) -> ModelList:
     """The configured models, by the names that other requests use."""
     models = service.models
-    shown = {"provider", "price"}  # never an address, a path or a key's variable
-    return {
-        "models": [
-            {"name": name} | models.get(name).settings.model_dump(include=shown) for name in models.names()
-        ],
-        "default_judge": models.default_judge(),
-    }
+    found = {name: models.get(name).settings for name in models.names()}
+    listed = [ListedModel(name=name, provider=one.provider, price=one.price) for name, one in found.items()]
+    return ModelList(models=listed, default_judge=models.default_judge())
 
 
 @root.get("/healthz")
-def check_health(service: ServiceDep) -> dict[str, str]:
+def check_health(service: ServiceDep) -> Health:
     """200 when the database answers, else 503."""
     health.ping(service)
     return {"status": "ok"}

@@ -154,16 +154,16 @@ def _stored(name: str, query: ReportQuery) -> "Finding[Any]":
 def _show(report: "Finding[Any]", html: Path | None, site: str, as_json: bool) -> None:
     from arena_ui.report.terminal import print_report
 
-    if html:
+    write_html(report, html, site)
+    print_json(report.as_json()) if as_json else print_report(report)
+
+
+def write_html(finding: "Finding[Any]", path: Path | None, site: str) -> None:
+    if path:
         from arena_ui.report.page import whole_file
 
         try:
-            html.write_bytes(whole_file(report, site))
+            path.write_bytes(whole_file(finding, site))
         except OSError as error:
-            raise InputError(f"Cannot write {html}: {error.strerror}. Choose another path.") from error
-    if as_json:
-        print_json(report.as_json())
-    else:
-        print_report(report)
-    if html:
-        note(f"Wrote {html}")
+            raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
+        note(f"Wrote {path}")

@@ -8,6 +8,7 @@ import typer
 
 from arena_ui.cli import run_display
 from arena_ui.cli.output import AsJson, print_json, print_table, say, warn
+from arena_ui.cli.reports import SITE, Html, Site, write_html
 from arena_ui.cli.run_options import Rule, RunId
 
 if TYPE_CHECKING:
@@ -106,12 +107,18 @@ def compare(
     run_a: Annotated[str, typer.Argument(metavar="RUN_A")],
     run_b: Annotated[str, typer.Argument(metavar="RUN_B")],
     rule: Rule = None,
+    margin: Annotated[float, typer.Option(metavar="POINTS", help="The loss that does not matter.")] = 0.0,
+    html: Html = None,
+    site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """Test whether B differs from A on the same questions, and what each cost. No model is called."""
+    """Is B better than A on the same questions, or good enough, and at what cost? No model is called."""
     import arena
+    from arena.decisions.layout import comparison_finding
 
-    (print_json if as_json else run_display.print_comparison)(arena.compare(run_a, run_b, rule=rule))
+    found = arena.compare(run_a, run_b, rule=rule, margin=margin)
+    write_html(comparison_finding(found), html, site)
+    (print_json if as_json else run_display.print_comparison)(found)
 
 
 def _exporter(what: "Export") -> Callable[..., None]:

@@ -1,16 +1,17 @@
 """Shows runs, estimates and comparisons in the terminal."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
-from arena.wording import count, dollars, number
+from arena.runs import words
+from arena.wording import dollars, number, shorten
 from arena_ui import run_words
 from arena_ui.cli.output import LOG_SECONDS, err, note, plain, print_table, say, warn
-from arena_ui.run_words import shorten
+from arena_ui.report.terminal import print_report
 
 if TYPE_CHECKING:
     from arena.decisions.compare import Comparison
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from arena.runs.views import RunView
 
 MAX_GROUPS = 16
-MAX_DIFFERENCES = 10
 
 
 @contextmanager
@@ -43,10 +43,10 @@ def live_progress() -> Iterator["Report"]:
             is_due = not err.is_terminal and time.monotonic() >= next_line
             next_line += LOG_SECONDS * is_due
             for run in runs:
-                title, state = plain(f"{run['benchmark']} · {run['model']}"), run_words.progress(run)
+                title, state = plain(f"{run['benchmark']} · {run['model']}"), words.progress(run)
                 if run["id"] not in bars:
                     bars[run["id"]] = display.add_task(title, total=run["counts"]["total"], state=state)
-                display.update(bars[run["id"]], completed=run_words.finished(run), state=state)
+                display.update(bars[run["id"]], completed=words.finished(run), state=state)
                 if is_due and run["finished_at"] is None:
                     note(f"{title}: {state}")
                 if run["finished_at"] is None:
@@ -62,7 +62,7 @@ def print_run_table(runs: Sequence["RunView"]) -> None:
         own = [run for run in runs if run["benchmark"] == benchmark]
         metrics = " or ".join(dict.fromkeys(run["metric"] for run in own if run["metric"]))
         rows = (
-            [run["id"], run["model"], _result(run), f"{run['n']:,}", dollars(run_words.total_usd(run))]
+            [run["id"], run["model"], _result(run), f"{run['n']:,}", dollars(words.total_usd(run))]
             for run in own
         )
         title = f"{benchmark}: {metrics}" if metrics else benchmark
@@ -72,16 +72,18 @@ def print_run_table(runs: Sequence["RunView"]) -> None:
 def _result(run: "RunView") -> str:
     if run["score"] is None:
         return run["status"]
-    return run_words.score(run) + ("" if run["status"] == "done" else f"\n{run['status']}")
+    return words.score(run) + ("" if run["status"] == "done" else f"\n{run['status']}")
 
 
 def print_runs(runs: Sequence["RunView"], every_group: bool = False) -> None:
+    for line in filter(None, map(words.first_line, runs)):
+        say(line, "bold yellow")
     print_run_table(runs)
     for run in runs:
         say(f"{run['benchmark']} · {run['model']} · {run['id']} · {run['status']}", "bold")
         if run["finished_at"] is None:
-            say(f"  Progress: {run_words.progress(run)}")
-        for label, text in run_words.facts(run):
+            say(f"  Progress: {words.progress(run)}")
+        for label, text in words.facts(run):
             say(f"  {label}: {text}")
         if run["metrics"].get("format_penalty"):
             say(f"  Right but badly formatted: arena show {run['id']} --only badly-formatted")
@@ -92,7 +94,7 @@ def print_runs(runs: Sequence["RunView"], every_group: bool = False) -> None:
                 print_table([tag.capitalize(), "Score", "95% interval", "n"], run_words.group_rows(groups))
         if run["error"]:
             note(f"{run['status'].capitalize()}: {run['error']}", "red")
-    warn(dict.fromkeys(warning for run in runs for warning in run["warnings"]))
+    warn(dict.fromkeys(warning for run in runs for warning in words.other_warnings(run)))
 
 
 def print_sensitivity(runs: Sequence["RunView"]) -> None:
@@ -102,7 +104,7 @@ def print_sensitivity(runs: Sequence["RunView"]) -> None:
         own = [run for run in runs if (run["benchmark"], run["model"]) == (benchmark, model)]
         scores = [run["score"] for run in own if run["score"] is not None]
         spread = number(max(scores) - min(scores) if scores else None)
-        cells = {run["template"]: run_words.score(run) for run in own}
+        cells = {run["template"]: words.score(run) for run in own}
         rows.append([benchmark, model, *(cells.get(template, "–") for template in templates), spread])
     print_table(
         ["Benchmark", "Model", *(shorten(name, 30) for name in templates), "Spread"],
@@ -115,8 +117,8 @@ def print_items(items: Sequence["ItemView"]) -> None:
     has_samples = any(item["sample"] for item in items)
     rows = (
         [
-            run_words.item_label(item) + f", sample {item['sample']}" * has_samples,
-            run_words.verdict(item) + f", {item['outcome']}" * (item["outcome"] != "scored"),
+            words.item_label(item) + f", sample {item['sample']}" * has_samples,
+            words.verdict(item) + f", {item['outcome']}" * (item["outcome"] != "scored"),
             shorten(item["extracted"], 24),
             shorten(item["answer"], 24),
             shorten(item["response"]),
@@ -129,8 +131,7 @@ def print_items(items: Sequence["ItemView"]) -> None:
 def print_item(parts: Sequence["ItemView"]) -> None:
     for item in parts:
         say(
-            f"{run_words.item_label(item)}, sample {item['sample']}: {run_words.verdict(item)} "
-            f"({item['outcome']})",
+            f"{words.item_label(item)}, sample {item['sample']}: {words.verdict(item)} ({item['outcome']})",
             "bold",
         )
         texts = {
@@ -145,7 +146,7 @@ def print_item(parts: Sequence["ItemView"]) -> None:
             elif value is not None:
                 say(f"{label.capitalize()}: {value}")
         for call in item.get("calls", ()):
-            say(run_words.call_summary(call), "dim")
+            say(words.call_summary(call), "dim")
         warn(item["warnings"])
 
 
@@ -156,28 +157,6 @@ def print_estimates(found: "Estimates") -> None:
 
 
 def print_comparison(found: "Comparison") -> None:
-    """The verdict comes last, where it stays on the screen."""
-    is_ruled = bool(found["rule"]) and "McNemar" in found["test"]
-    if shown := found["items"][:MAX_DIFFERENCES]:
-        rows = (
-            [item["id"], shorten(item["question"], 44), shorten(item["answer"], 20)]
-            + [_given(item, side, is_ruled) for side in "ab"]
-            for item in shown
-        )
-        title = f"Where they differ ({len(shown)} of {found['only_a'] + found['only_b']:,})"
-        print_table(["Id", "Question", "Expected", "A", "B"], rows, title)
-    print_table(run_words.SIDE_COLUMNS, run_words.side_rows(found))
-    rules = run_words.rule_rows(found)
-    print_table(run_words.RULE_COLUMNS[:-1], (row[:-1] for row in rules))
-    gaps = ", ".join(f"{row[-1]} ({row[0]})" for row in rules)
-    say(f"Smallest gap that {count(found['n'], 'question')} can detect: {gaps}")
-    warn(found["warnings"])
-    say(found["verdict"], "bold")
+    from arena.decisions.layout import comparison_finding
 
-
-def _given(item: Mapping[str, Any], side: str, is_ruled: bool) -> str:
-    """One run's answer to a question, with how it was marked."""
-    score, response = item[f"score_{side}"], item[f"response_{side}"]
-    if is_ruled:
-        return f"{'right' if score else 'wrong'}: {shorten(item[f'extracted_{side}'] or response, 40)}"
-    return f"{number(score)}: {shorten(response, 40)}"
+    print_report(comparison_finding(found))

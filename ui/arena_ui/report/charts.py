@@ -23,6 +23,8 @@ def figure(chart: Chart) -> go.Figure:
         places = list(range(len(chart.points)))
         drawn.update_yaxes(tickvals=places, ticktext=[short_label(point.label) for point in chart.points])
         drawn.update_yaxes(range=[len(places) - 0.5, -0.5], showgrid=False, ticklabelstandoff=8)
+    for x in chart.guides:
+        drawn.add_vline(x, line={"color": WHISKER, "dash": "dot"})
     xs = [point.x for point in chart.points]
     if chart.frontier and min(xs) > 0:
         ticks = 1 if max(xs) > 50 * min(xs) else "D2"  # at each power of ten, or also at its 2 and 5

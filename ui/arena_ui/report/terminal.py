@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from arena.findings.document import Cell, Finding, Table
+from arena.findings.document import Cell, Finding, Listing, Table
 from arena_ui.cli.output import out, print_table, say, warn
 
 PIPE_WIDTH = 180
@@ -11,6 +11,7 @@ PIPE_WIDTH = 180
 
 def print_report(report: Finding[Any]) -> None:
     say(report.conclusion, "bold")
+    warn(report.warnings)
     say(report.title + "\n", "dim")
     for table in report.shown_parts():
         if isinstance(table, Table):
@@ -18,11 +19,12 @@ def print_report(report: Finding[Any]) -> None:
             _print_in_slices(table.title, [table.columns, *rows])
             if table.note:
                 say(table.note + "\n", "dim")
+        elif isinstance(table, Listing):
+            say(f"{table.title}\n\n{table.text}\n")
     for note in report.notes:
         say(note)
     if report.examples:
         say("The items behind these numbers are in the output of --json and --html FILE.", "dim")
-    warn(report.warnings)
 
 
 def _print_in_slices(title: str, lines: Sequence[Sequence[str]]) -> None:

@@ -2,13 +2,11 @@
 
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 import gradio as gr
 from markupsafe import Markup
 
 from arena.errors import InputError
-from arena.findings.document import Chart, Finding
 from arena.judging.audit import CALLS_PER_PAIR, audit_judge
 from arena.reports.audit.report import judge_report
 from arena.reports.build import REPORTS, build_report
@@ -18,9 +16,10 @@ from arena.reports.query import USUAL_AUDIT_PAIRS, ReportQuery
 from arena.service import Service
 from arena.store.votes import LIVE_POOL
 from arena.votes.counts import pools
-from arena_ui.report import charts
-from arena_ui.report.page import CSS, show
-from arena_ui.web.common import caller, friendly, notices, require, safe, sign_in_notice
+from arena.wording import typed_number
+from arena_ui.report.blocks import WORKING, Shown, area, file_link
+from arena_ui.report.page import CSS
+from arena_ui.web.common import caller, friendly, notices, require, sign_in_notice
 
 __all__ = ["CSS", "build"]
 
@@ -33,11 +32,9 @@ FILTERS = {
     "correlation": ("reference", "benchmark", "top", "complete_rows"),
 }
 
-Shown = tuple[Finding[Any] | None, Markup]  # the report, and what stands above it
-
 
 def build(page: gr.Blocks, service: Service) -> None:
-    shown = gr.State((None, Markup('<p class="muted">Working…</p>')))
+    shown = gr.State(WORKING)
     with gr.Row():
         name = gr.Radio(
             [(name.title(), name) for name in REPORTS],
@@ -54,7 +51,7 @@ def build(page: gr.Blocks, service: Service) -> None:
         table = gr.File(label="A row per model, a column per benchmark (needs a key)", height=140)
     with gr.Column(visible=False) as for_judge:
         _audit_form(page, service, shown)
-    gr.render([shown], [page.load, shown.change], trigger_mode="always_last", show_progress="hidden")(_draw)
+    area(page, shown)
 
     @friendly
     def arrive(request: gr.Request) -> list[Any]:
@@ -118,19 +115,12 @@ def _audit_form(page: gr.Blocks, service: Service, shown: gr.State) -> None:
     @friendly
     def audit(request: gr.Request, judge: str, limit: int | None, budget: str, bar: Any = PROGRESS) -> Shown:
         require(request, "run")
-        done = audit_judge(service, judge, None, limit or 0, _dollars(budget), bar)
+        done = audit_judge(service, judge, None, limit or 0, typed_number(budget, "the budget"), bar)
         link = _file_link("judge", {"judge": done.judge})
         return judge_report(service, ReportQuery(private=True), done), link
 
     page.load(arrive, outputs=[notice, form, judge], show_progress="hidden", **PRIVATE)
     start.click(audit, [judge, limit, budget], shown, show_progress_on=judge, **PRIVATE)
-
-
-def _dollars(text: str) -> float | None:
-    try:
-        return float(text.strip().removeprefix("$")) if text.strip() else None
-    except ValueError:
-        raise InputError("Write the budget as a number of dollars, such as 2.50.") from None
 
 
 def _report(
@@ -148,19 +138,4 @@ def _report(
 
 
 def _file_link(name: str, chosen: dict[str, Any]) -> Markup:
-    link = Markup('<p style="text-align: right"><a href="{}" download>Download as one HTML file</a></p>')
-    return link.format(f"/api/v1/reports/{name}?{urlencode(chosen | {'format': 'html'})}")
-
-
-def _draw(shown: Shown) -> None:
-    report, above = shown
-    gr.HTML(above + (safe(show.opening(report)) if report else ""))
-    if report is None:
-        return
-    for part in report.shown_parts():
-        if isinstance(part, Chart):
-            gr.HTML(safe(show.caption(part)))
-            gr.Plot(charts.figure(part), show_label=False, container=False)
-        else:
-            gr.HTML(safe(show.table(part)))
-    gr.HTML(safe(show.closing(report)))
+    return file_link(f"/api/v1/reports/{name}", chosen)

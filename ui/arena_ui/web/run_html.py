@@ -1,4 +1,4 @@
-"""Runs, items and comparisons as HTML. The template escapes everything that it is given."""
+"""Runs and items as HTML. The template escapes everything that it is given."""
 
 import json
 from pathlib import Path
@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from arena import wording
+from arena.runs import words
 from arena_ui import run_words
 from arena_ui.web.common import notices, safe, table_html
 
@@ -29,7 +30,8 @@ _environment = Environment(
     loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, finalize=safe
 )
 _environment.globals |= {
-    "words": run_words,
+    "words": words,
+    "tables": run_words,
     "wording": wording,
     "table": table_html,
     "notices": notices,

@@ -1,13 +1,12 @@
-"""Plots of a run's breakdowns, and of a comparison."""
+"""Plots of a run's breakdowns."""
 
 from collections.abc import Mapping
 from html import escape
 
 import plotly.graph_objects as go
 
-from arena.decisions.compare import Comparison
 from arena.runs.views import Group, RunView
-from arena_ui.plots import COLOURS, TEXT, styled
+from arena_ui.plots import COLOURS, styled
 
 CROSS = " × "
 
@@ -89,14 +88,4 @@ def _intervals(rows: Mapping[str, tuple[float | None, list[float] | None]]) -> g
     )
     return go.Figure(points).update_layout(
         yaxis={"type": "category", "autorange": "reversed"}, height=150 + 28 * len(known)
-    )
-
-
-def difference_plot(found: Comparison) -> go.Figure:
-    figure = _intervals(
-        {rule["rule"] or "judge": (rule["difference"], rule["interval"]) for rule in found["rules"]}
-    )
-    figure.add_vline(0, line={"color": TEXT, "dash": "dot"})
-    return styled(
-        figure.update_layout(title="Difference under each rule", xaxis_title="B − A, with its 95% interval")
     )
