@@ -17,6 +17,7 @@ class OpenQuestions(judged.JudgedBenchmark):
     name = "open-questions"
     description = "Your own open questions, graded by a judge"
     licence = "your own"
+    version = "2"
     published = False
     sampling = Sampling(max_tokens=2048)
     explain = True  # the judge gives a reason before its verdict
@@ -33,7 +34,7 @@ class OpenQuestions(judged.JudgedBenchmark):
         assert judge is not None
         guide: dict[str, Any] = {
             "rubric": item.data.get("rubric"),
-            "reference": item.data.get("reference") or item.answer,
+            "reference": item.data.get("reference") or _right_answer(item),
             "checklist": item.data.get("checklist") or (),
             "explain": self.explain,
         }
@@ -50,6 +51,12 @@ class OpenQuestions(judged.JudgedBenchmark):
             judged.count_wins(summary, results, "inconsistent")
             scoring.add_metric(summary, "lc_win_rate", judged.control_length(summary, results))
         return summary
+
+
+def _right_answer(item: Item) -> str | None:
+    if len(item.accepted) > 1:
+        return "\n- ".join(["Any one of these is right:", *item.accepted])
+    return next(iter(item.accepted), None)
 
 
 def _with_context(item: Item) -> str:

@@ -19,6 +19,7 @@ class OwnQuestions(Benchmark):
     """Always scored strictly and tolerantly too, so that a wrong format shows apart from a wrong answer."""
 
     name = "questions"
+    version = "2"
     published = False
     rules: ClassVar[Sequence[str]] = ("tolerant", "strict", "math", "choice")
     reported_rules = ("strict", "tolerant")
@@ -38,6 +39,20 @@ class OwnQuestions(Benchmark):
         return fill(self.template, {"question": "\n".join([*context, item.question, *options])})
 
     async def grade(self, attempt: Attempt) -> Grade:
+        """By each accepted answer in turn. Under each rule the first that matches counts."""
+        item = attempt.item
+        if not item.accepted:
+            return Grade.ungraded("The file gives no right answer to some questions.")
+        grades = [
+            await self._grade(replace(attempt, item=replace(item, answer=key))) for key in item.accepted
+        ]
+        by_rule = {
+            rule: max((grade.by_rule[rule] for grade in grades), key=lambda verdict: verdict.correct)
+            for rule in self.reported_rules
+        }
+        return replace(max(grades, key=lambda grade: bool(grade.correct)), by_rule=by_rule)
+
+    async def _grade(self, attempt: Attempt) -> Grade:
         by_rule = {rule: _match(rule, attempt.text, attempt.item) for rule in self.reported_rules}
         grade = Grade.of(by_rule[self.rule]) if self.rule in by_rule else await super().grade(attempt)
         if self.rule == "math" and grade.correct and _repeats_the_sum(grade.extracted or "", attempt.item):

@@ -10,6 +10,7 @@ from arena_judges.rules.verdict import Verdict
 
 Interval = tuple[float, float]
 OVER_LIMIT = "over_limit"
+ACCEPTED = "accepted"  # in `Item.data`: the right answers, where `Item.answer` is not the only one
 
 
 class Outcome(StrEnum):
@@ -37,6 +38,11 @@ class Item:
     # Whatever else the prompt or the grade needs. The item view shows "turns" as each part's question.
     data: Mapping[str, Any] = field(default_factory=dict)
     baselines: Mapping[str, Sequence[str]] = field(default_factory=dict)  # name: its answer in each part
+
+    @property
+    def accepted(self) -> Sequence[str]:
+        """A reply that gives any one of these is right."""
+        return self.data.get(ACCEPTED, () if self.answer is None else (self.answer,))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,18 +2,22 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
+from arena.ratings.winner import Winner
+from arena.votes.ballot import Ballot
+from arena_benchmarks.errors import InputError
 from arena_benchmarks.files.row import Row
 
 LONGEST_NAME = 200  # characters, of a model, a pool or a judge
 
-_SPELLINGS = {
-    "a": "modela a left leftvote first model1 responsea answera awins aisbetter",
-    "b": "modelb b right rightvote second model2 responseb answerb bwins bisbetter",
-    "tie": "tie tievote draw equal tieinconsistent bothgood",
+_SPELLINGS: dict[Winner, str] = {
+    "a": "modela a left leftvote first model1 responsea answera awins aisbetter a>b a>>b b<a b<<a",
+    "b": "modelb b right rightvote second model2 responseb answerb bwins bisbetter b>a b>>a a<b a<<b",
+    "tie": "tie tievote draw equal tieinconsistent bothgood a=b b=a",
     "both_bad": "bothbad tiebothbad bothbadvote botharebad",
 }
 _WINNERS = {spelling: winner for winner, spellings in _SPELLINGS.items() for spelling in spellings.split()}
@@ -24,12 +28,13 @@ _MODEL_FAMILY = re.compile(
     r"|haiku|opus|(gemma|phi|glm|kimi)[-_ ]?k?\d|^o[134](-|$))(?![a-z])|^o[134]-"
 )
 _EPOCH = re.compile(r"(?!(19|20)\d{6}$)\d[\d.,e+ ]*", re.IGNORECASE)
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d\d){1,2}(?!\d)")
 _SHEET_DAYS, _SHEET_EPOCH = (36_000, 73_000), 25_569  # spreadsheets count days, and 25,569 is 1970
 _LATEST = 1e11  # seconds: a larger stamp counts milli-, micro- or nanoseconds
 
 
 @lru_cache(maxsize=4096)
-def side_named(label: str) -> str | None:
+def side_named(label: str) -> Winner | None:
     """a, b, tie or both_bad, however the label is cased, spaced or bracketed."""
     return _WINNERS.get(re.sub(r"[\s_\-()\[\]]", "", label.casefold()))
 
@@ -45,10 +50,10 @@ def read_id(row: Row, column: str) -> str | None:
     return text[:-2] if text and text.endswith(".0") and text[:-2].isdigit() else text
 
 
-def read_winner(row: Row, column: str, model_a: str, model_b: str) -> str:
+def read_winner(row: Row, column: str, model_a: str, model_b: str) -> Winner:
     label = read_name(row, column)
     side = side_named(label)
-    by_name = "a" if label == model_a else "b" if label == model_b else None
+    by_name: Winner | None = "a" if label == model_a else "b" if label == model_b else None
     if side and by_name and side != by_name:
         raise row.error(f"the winner {label!r} could mean a side or a model. Write model_a or model_b.")
     if winner := side or by_name:
@@ -64,7 +69,48 @@ def read_flag(row: Row, column: str) -> bool | None:
     return _FLAGS[text.casefold()] if text else None
 
 
-def read_time(row: Row, column: str) -> float | None:
+def read_weight(row: Row, column: str) -> int:
+    """How many votes the row stands for."""
+    weight = row.decimal(column)
+    if weight is not None and not (weight.is_integer() and 0 <= weight < 2**31):
+        raise row.error(
+            f"the weight {weight:g} is not a whole number from 0 up. A weight counts as that many votes: "
+            f"write the number of votes, or remove {row.labels[column]!r} to count each row once."
+        )
+    return 1 if weight is None else int(weight)
+
+
+def with_times(votes: Iterable[tuple[Ballot, Row, str | None]]) -> Iterator[Ballot]:
+    """Each vote with its row's time. 03/04 waits until a 15/04 or a 04/15 shows the order."""
+    day_first: set[bool] = set()
+    waiting: list[tuple[Ballot, Row, str | None]] = []
+    doubtful: tuple[Row, str] | None = None
+    for vote in votes:
+        ballot, row, column = vote
+        if column and (found := _DAY_AND_MONTH.search(row.text(column) or "")):
+            first, second = int(found[1]), int(found[3])
+            if max(first, second) > 12:
+                day_first.add(first > 12)
+            elif first != second:
+                doubtful = doubtful or (row, found[0])
+        if doubtful and len(day_first) == 2:
+            raise _two_ways(*doubtful, ", and the file's other dates use both")
+        waiting.append(vote)
+        if day_first or not doubtful:
+            for ballot, row, column in waiting:
+                if column:
+                    ballot.time = read_time(row, column, True in day_first if doubtful else None)
+                yield ballot
+            waiting.clear()
+    if waiting and doubtful:
+        raise _two_ways(*doubtful, ", and no other date in the file shows which")
+
+
+def _two_ways(row: Row, text: str, why: str = "") -> InputError:
+    return row.error(f"the date {text[:40]!r} can be read in two ways{why}. Write it like 2024-08-14.")
+
+
+def read_time(row: Row, column: str, day_first: bool | None = None) -> float | None:
     """Unix seconds. A time with no zone is UTC."""
     text = row.trimmed(column)
     if text is None or text.casefold() in ("nat", "nan", "na", "n/a", "none", "null"):
@@ -79,21 +125,23 @@ def read_time(row: Row, column: str) -> float | None:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        moment = _written_out(row, text)
+        moment = _written_out(row, text, day_first if _DAY_AND_MONTH.search(text) else None)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _written_out(row: Row, text: str) -> datetime:
+def _written_out(row: Row, text: str, day_first: bool | None) -> datetime:
     from dateutil.parser import parse
 
     try:
         # A part that the text lacks comes from the default, and so shows as a difference.
-        one = parse(text, default=datetime(2000, 1, 1))
-        other = parse(text, default=datetime(2004, 3, 3), dayfirst=not text[:4].isdigit())
+        one = parse(text, default=datetime(2000, 1, 1), dayfirst=bool(day_first))
+        other = parse(
+            text, default=datetime(2004, 3, 3), dayfirst=day_first is not False and not text[:4].isdigit()
+        )
     except (ValueError, OverflowError):
         raise row.error(f"cannot read the date {text[:40]!r}. Write it like 2024-08-14.") from None
     if one != other:
-        raise row.error(f"the date {text[:40]!r} can be read in two ways. Write it like 2024-08-14.")
+        raise _two_ways(row, text)
     return one
 
 

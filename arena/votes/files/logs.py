@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from arena.votes.files.labels import LONGEST_NAME, read_nested, read_time, side_named
-from arena.votes.files.record import Record
+from arena.ratings.winner import Winner
+from arena.votes.ballot import Ballot
+from arena.votes.files.labels import LONGEST_NAME, read_nested, side_named
 from arena.votes.files.texts import alternating
 from arena_benchmarks.files.table import Row
 
 LOG_VOTES = ("leftvote", "rightvote", "tievote", "bothbad_vote")
 _HIDDEN_NAME = re.compile(r"(<h3>|#+ )?\s*(Model [AB])?\s*(</h3>)?\s*")
 _SHOWN_NAME = re.compile(r"^(<h3>|#+ )Model [AB]: |</h3>\s*$")
+_TALLIED: tuple[Winner, ...] = ("a", "b", "tie", "both_bad")
 _MAX_COUNT = 2**31 - 1
 
 
-def read_logged(row: Row) -> Record:
+def read_logged(row: Row) -> Ballot:
     """A vote in FastChat's raw log. In a blind battle the page showed no names, and the states hold them."""
     try:
         states, shown = read_nested(row, "states"), [name or "" for name in read_nested(row, "models")]
@@ -32,15 +34,15 @@ def read_logged(row: Row) -> Record:
         raise row.error("a logged vote needs two `models` and two `states`. Remove this line.") from None
     if not all(names) or max(map(len, names)) > LONGEST_NAME:
         raise row.error("this logged vote does not name its two models. Remove this line.")
-    record = Record(model_a, model_b, side_named(row.trimmed("type") or "") or "tie")
-    record.question = str(states[0].get("conv_id") or "") or None
-    record.voter, record.time = row.trimmed("ip"), read_time(row, "tstamp")
-    record.turn, record.excluded = max(1, len(sides[0]) // 2), None if is_blind else "not_blind"
-    record.set_texts(alternating(sides[0]), alternating(sides[1]))
-    return record
+    ballot = Ballot(model_a, model_b, side_named(row.trimmed("type") or "") or "tie")
+    ballot.question = str(states[0].get("conv_id") or "") or None
+    ballot.voter = row.trimmed("ip")
+    ballot.turn, ballot.excluded = max(1, len(sides[0]) // 2), None if is_blind else "not_blind"
+    ballot.set_texts(alternating(sides[0]), alternating(sides[1]))
+    return ballot
 
 
-def read_counts(row: Row) -> Iterator[Record]:
+def read_counts(row: Row) -> Iterator[Ballot]:
     """Leaderbot's layout: X holds pairs of positions in `models`, and Y each pair's counts by outcome."""
     models, pairs, tallies = (row.values[name] for name in ("models", "x", "y"))
     if not all(isinstance(part, list) for part in (models, pairs, tallies)) or len(pairs) != len(tallies):
@@ -52,9 +54,9 @@ def read_counts(row: Row) -> Iterator[Record]:
                 "losses, ties and both bad."
             )
         model_a, model_b = (str(models[index])[:LONGEST_NAME] for index in pair)
-        for winner, votes in zip(("a", "b", "tie", "both_bad"), tally, strict=False):
+        for winner, votes in zip(_TALLIED, tally, strict=False):
             if votes:
-                yield Record(model_a, model_b, winner, votes)
+                yield Ballot(model_a, model_b, winner, votes)
 
 
 def _are_whole(numbers: Any, lengths: tuple[int, ...], most: int) -> bool:

@@ -1,39 +1,30 @@
 """A file of one model's recorded answers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from arena_benchmarks.errors import InputError, first_few
-from arena_benchmarks.files.joining import join, join_by_prompt
-from arena_benchmarks.files.questions import ID, QUESTION, one_text
-from arena_benchmarks.files.table import Row, read_rows
+from arena_benchmarks.files.joining import ROW_ID, join, join_by_prompt
+from arena_benchmarks.files.keys import ANSWER
+from arena_benchmarks.files.questions import QUESTION, Questions
+from arena_benchmarks.files.replies import RESPONSE, read_reply, response_column
+from arena_benchmarks.files.table import Row, read_all
 from arena_benchmarks.records import Item, Recording
-from arena_judges.chat import Finish, Reply, Usage
-from arena_judges.thinking import split_thinking
+from arena_judges.chat import Reply
 
 __all__ = ["join_by_prompt", "read_answers", "read_reply"]
 
-RESPONSE = (
-    *("response", "model_response", "model_output", "model_answer", "output", "completion", "prediction"),
-    *("generation", "generated_text", "reply", "responses", "generated_answer", "predicted_answer", "pred"),
-    *("回答", "answer"),
-)
-_INPUT_TOKENS = ("input_tokens", "inputtokens", "prompt_tokens")
-_OUTPUT_TOKENS = ("output_tokens", "outputtokens", "completion_tokens")
 _MODEL = ("model", "generator", "model_id", "model_name")
-_FINISHES: dict[str, Finish] = {
-    "length": "length",
-    "max_tokens": "length",
-    "refusal": "refusal",
-    "content_filter": "refusal",
-}
 
 
 def read_answers(path: Path, items: Sequence[Item], name: str | None = None) -> Recording:
-    rows = list(read_rows(path, name=name, expect=(*ID, *QUESTION, *RESPONSE)))
+    warnings: list[str] = []
+    rows = read_all(path, name=name, expect=(*ROW_ID, *QUESTION, *RESPONSE, "cost_usd"), warn=warnings.append)
+    if "resps" in rows[0].values:  # lm-eval repeats each row for each of its filters
+        rows = [row for row in rows if row.get("filter") == rows[0].get("filter")]
     model = _one_model(rows)
-    pairs, warnings = join(rows, items)
+    pairs, doubts = join(rows, items)
+    warnings += doubts
     numbers = [row.count("sample", "sample_index", "epoch") or 0 for _, row in pairs]
     # Files count their samples from 0 or from 1.
     samples = {number: sample for sample, number in enumerate(sorted(set(numbers)))}
@@ -46,11 +37,19 @@ def read_answers(path: Path, items: Sequence[Item], name: str | None = None) -> 
                 f"duplicate id {item.id!r}, which {row.source.unit} {seen[key].number} answers too. "
                 "Remove one, or number the answers to a question in a `sample` column."
             )
-        if reply := read_reply(row):
+        if reply := read_reply(row, item.answer):
             replies[key] = [reply]
     file = rows[0].source.name
-    if rows[0].column(*RESPONSE) == "answer":
+    column = response_column(rows[0])
+    if column == "answer":
         warnings.append(f"{file} has no `response` column, so `answer` was read as the model's response.")
+    if column and column in ANSWER:
+        _refuse_own_key(path, column, items)
+        if all(row.trimmed(column) in item.accepted for item, row in pairs):
+            warnings.append(
+                f"Every `{column}` in {file} is the right answer, letter for letter. "
+                "Check that this column holds what the model said, and is not the key."
+            )
     answered = {item_id for item_id, _ in replies}
     if missing := [item.id for item in items if item.id not in answered]:
         warnings.append(
@@ -60,23 +59,14 @@ def read_answers(path: Path, items: Sequence[Item], name: str | None = None) -> 
     return Recording(items, replies, model=model, warnings=warnings)
 
 
-def read_reply(row: Row) -> Reply | None:
-    """None for a call that failed: a null response, or an empty one beside an `error`."""
-    if row.column(*RESPONSE) is None:
-        raise row.lacks("response", RESPONSE)
-    response = one_text(row, *RESPONSE)
-    if response is None or (not response.strip() and _has_error(row)):
-        return None
-    text, thinking = split_thinking(response)
-    if isinstance(counts := row.get("usage"), dict):
-        row = replace(row, values=counts | row.values, labels={**{key: key for key in counts}, **row.labels})
-    usage = Usage(row.count(*_INPUT_TOKENS), row.count(*_OUTPUT_TOKENS))
-    finish = _FINISHES.get((row.trimmed("finish_reason", "stop_reason") or "").lower(), "stop")
-    return Reply(text, finish, thinking or row.text("reasoning", "reasoning_content") or "", usage)
-
-
-def _has_error(row: Row) -> bool:
-    return (row.trimmed("error") or "").lower() not in ("", "false", "0", "none", "null", "{}")
+def _refuse_own_key(path: Path, column: str, items: Sequence[Item]) -> None:
+    """One column as both key and response is always right. Faithfulness needs no key, but a context."""
+    is_own = isinstance(items, Questions) and items.key_column == column and items.path.samefile(path)
+    if is_own and not all("context" in item.data for item in items):
+        raise InputError(
+            f"In {path.name}, `{column}` would be both the right answer and the model's response. Name the "
+            "model's column `response`, and that of the right answers, if there is one, `expected_answer`."
+        )
 
 
 def _one_model(rows: Sequence[Row]) -> str | None:

@@ -1,11 +1,16 @@
 """What a cell means: its text as written, or its number in any usual notation."""
 
+import ast
 import json
 import math
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
+
+from arena_benchmarks.files.limits import is_too_deep
 
 _NO_NUMBER = {"", "-", "--", "—", "/", "?", "na", "n/a", "n.a.", "#n/a", "nan", "none", "null"}
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
@@ -17,6 +22,7 @@ _GROUPING_SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _FRACTION = re.compile(r"[+-]?\d+([.,])\d+")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _FORMULA = re.compile(r"'*([\t\r]|\s*[=+\-@＝＋－＠])")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _QUOTED_WORD = re.compile(r"'[^'\s]{1,20}'")
 
 
@@ -24,6 +30,13 @@ class Spelled(float):
     """A number that remembers how it was written, so that the answer 1.10 is not 1.1."""
 
     text: str
+    shown: str
+
+
+class Shown(str):
+    """A sheet's date or time, which remembers how the sheet shows it. So does a `Spelled` number."""
+
+    shown: str
 
 
 def spelled(text: str, value: float | None = None) -> float:
@@ -41,6 +54,33 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def as_shown(value: Any) -> str:
+    return getattr(value, "shown", None) or as_text(value)
+
+
+def nested(value: Any) -> Any:
+    """The list or object that a cell spells as JSON, Python or NumPy would. Anything else stays."""
+    if not isinstance(value, str) or (text := value.strip())[:1] + text[-1:] not in ("[]", "{}"):
+        return value
+    with suppress(ValueError, RecursionError):
+        return _shallow(json.loads(text, parse_float=spelled), value)
+    with (
+        suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),  # about the backslashes of LaTeX
+    ):
+        if not _QUOTED.sub("", text).strip("[], \r\n"):  # NumPy writes no commas
+            return [ast.literal_eval(part) for part in _QUOTED.findall(text)]
+        if text[0] == "{" or text[1:].lstrip()[0] == "{":
+            return (
+                found if isinstance(found := _shallow(ast.literal_eval(text), value), list | dict) else value
+            )
+    return value
+
+
+def _shallow(parsed: Any, written: str) -> Any:
+    return written if is_too_deep(parsed) else parsed
 
 
 def decimal_mark(cells: Iterable[Any]) -> str | None:

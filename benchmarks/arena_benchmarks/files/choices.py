@@ -1,26 +1,21 @@
 """The choices of a multiple-choice question, and which of them its answer names."""
 
-import ast
-import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
-from arena_benchmarks.files.cells import as_text, spelled
+from arena_benchmarks.files.cells import as_text, nested
 from arena_benchmarks.files.row import Row
 
 CHOICES = ("choices", "options", "选项")
 _LETTER = re.compile(r"\(?([A-Za-z])[.):]?")
 _LABELLED = re.compile(r"\(?([A-Za-z])[.):]\s+(.*)", re.DOTALL)
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
 def read_list(value: Any, separators: Sequence[str]) -> list[str]:
     """A list, or a cell that spells one as JSON or Python would, or with a separator."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
-        value = _spelt_list(value.strip())
+    value = nested(value)
     if isinstance(value, dict):  # {"A": ...}, or {"label": [...], "text": [...]}
         value = value["text"] if isinstance(value.get("text"), list) else list(value.values())
     if isinstance(value, list):
@@ -28,15 +23,6 @@ def read_list(value: Any, separators: Sequence[str]) -> list[str]:
     text = "" if value is None else as_text(value).strip()
     separator = next((mark for mark in separators if mark in text), None)
     return [part.strip() for part in (text.split(separator) if separator else [text]) if part.strip()]
-
-
-def _spelt_list(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text, parse_float=spelled)
-    if not _QUOTED.sub("", text).strip("[], \r\n"):  # Python's spelling, or NumPy's without commas
-        with suppress(ValueError, SyntaxError):
-            return [ast.literal_eval(part) for part in _QUOTED.findall(text)]
-    return text
 
 
 def read_choices(row: Row) -> list[str]:

@@ -63,6 +63,8 @@ def _table_in(document: dict[str, Any], expect: Collection[str]) -> list[Any] | 
     def matches(row: Any) -> int:
         return len(set(map(normalise, row)).intersection(expect)) if isinstance(row, dict) else 0
 
+    if isinstance(inner := document.get("results"), dict) and isinstance(inner.get("results"), list):
+        return inner["results"]  # promptfoo
     parts = list(document.values())
     lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
     if lists:  # {"data": [row, ...]}

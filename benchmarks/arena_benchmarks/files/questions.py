@@ -4,20 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from arena_benchmarks.files import limits
 from arena_benchmarks.files.cells import as_text
 from arena_benchmarks.files.choices import CHOICES, answer_letters, read_choices, read_list
-from arena_benchmarks.files.table import Row, normalise, read_rows
-from arena_benchmarks.records import Item
+from arena_benchmarks.files.keys import ANSWER, accepted_answers, key_column
+from arena_benchmarks.files.row import log
+from arena_benchmarks.files.table import Row, normalise, read_all
+from arena_benchmarks.records import ACCEPTED, Item
 
 ID = ("id", "question_id", "unique_id", "item_id", "qid", "uid", "task_id", "key", "编号", "編號")
 QUESTION = (
     *("question", "prompt", "instruction", "problem", "input", "query", "question_text", "questions"),
     *("turns", "问题", "题目", "問題", "題目"),
-)
-ANSWER = (
-    *("answer", "target", "gold", "gold_answer", "correct_answer", "expected_answer", "expected_output"),
-    *("expected", "expected_response", "ground_truth", "final_answer", "right_answer", "answer_key", "ideal"),
-    *("answers", "output", "label", "solution", "答案", "标准答案", "正确答案", "標準答案", "正確答案"),
 )
 CATEGORY = ("category", "subject", "topic", "类别")
 _WRAPPERS: dict[str, Any] = {"content": str | list | None, "choices": list, "message": dict, "text": list}
@@ -28,31 +26,47 @@ _TEXTS = {
 }
 
 
-def read_questions(path: Path, name: str | None = None) -> list[Item]:
+class Questions(list[Item]):
+    """A file's questions, which remember where their key stood and what was guessed in reading them."""
+
+    path: Path
+    key_column: str | None
+    warnings: list[str]
+
+
+def read_questions(path: Path, name: str | None = None) -> Questions:
     """Questions without an id column are numbered from 1. A multiple-choice answer becomes its letter."""
-    items: dict[str, Item] = {}
+    found = Questions()
+    found.path, found.warnings = path, []
+    expect = (*ID, *QUESTION, *ANSWER, *CHOICES)
+    rows = read_all(path, name=name, expect=expect, warn=found.warnings.append, max_rows=limits.MAX_QUESTIONS)
+    if rows[0].column(*QUESTION) is None:
+        raise rows[0].lacks("question", QUESTION)
+    column = key_column(rows)
+    found.key_column = rows[0].column(*ANSWER) if column == "" else column
     numbers: dict[str, int] = {}
-    keyed: list[tuple[Row, Item]] = []
     categories: dict[str, str] = {}
-    for position, row in enumerate(read_rows(path, name=name, expect=(*ID, *QUESTION, *ANSWER, *CHOICES)), 1):
-        item = _item(row, position)
+    for position, row in enumerate(rows, 1):
+        item = _item(row, position, row.column(*ANSWER) if column == "" else column)
         if category := row.trimmed(*CATEGORY):  # "Math" and "math" are one group, spelt as it first was
             item = replace(
                 item, tags={"category": categories.setdefault(normalise(category).rstrip("."), category)}
             )
-        if item.id in items:
-            first = f"{row.source.unit} {numbers[item.id]}"
+        if numbers.setdefault(item.id, position) != position:
+            first = f"{row.source.unit} {rows[numbers[item.id] - 1].number}"
             raise row.error(f"duplicate id {item.id!r}, which {first} has too. Give each question its own.")
-        items[item.id], numbers[item.id] = item, row.number
-        if item.choices and item.answer:
-            keyed.append((row, item))
-    letters = answer_letters([(row, item.answer or "", item.choices) for row, item in keyed])
-    for (_, item), letter in zip(keyed, letters, strict=True):
-        items[item.id] = replace(item, answer=letter)
-    return list(items.values())
+        found.append(item)
+    keyed = [at for at, item in enumerate(found) if item.choices and item.answer]
+    named = [(rows[at], answer, found[at].choices) for at in keyed for answer in found[at].accepted]
+    letters = iter(answer_letters(named))
+    for at in keyed:
+        found[at] = _with_answers(found[at], [next(letters) for _ in found[at].accepted])
+    for warning in found.warnings:
+        log.warning(warning)
+    return found
 
 
-def _item(row: Row, position: int) -> Item:
+def _item(row: Row, position: int, key: str | None) -> Item:
     question = question_text(row)
     if not question:
         if row.column(*QUESTION) is None:
@@ -62,12 +76,30 @@ def _item(row: Row, position: int) -> Item:
     if item_id is None:
         raise row.error("the id is empty. Give every question an id, or remove that column.")
     data: dict[str, Any] = {
-        key: text for key, names in _TEXTS.items() if (text := _tidy(one_text(row, *names)))
+        field: text for field, names in _TEXTS.items() if (text := _tidy(one_text(row, *names)))
     }
     if checklist := read_list(row.get("checklist"), ("\n", "|")):
         data["checklist"] = checklist
-    answer = _tidy(one_text(row, *ANSWER)) or None
-    return Item(item_id, question, answer, tuple(read_choices(row)), data=data)
+    choices = tuple(read_choices(row))
+    answers = accepted_answers(row, key, question, choices) if key else []
+    item = _with_answers(Item(item_id, question, None, choices, data=data), answers)
+    if (
+        "context" in data
+        and not choices
+        and (usual := row.column(*ANSWER)) in ("answer", "output")
+        and key != usual
+    ):
+        # Faithfulness judges `answer` against the context, so it stays. Rules and judges use the key.
+        return replace(item, answer=_tidy(one_text(row, usual)) or None, data=data | {ACCEPTED: answers})
+    return item
+
+
+def _with_answers(item: Item, answers: list[str]) -> Item:
+    answers = list(dict.fromkeys(answers))
+    data = {name: value for name, value in item.data.items() if name != ACCEPTED}
+    return replace(
+        item, answer=next(iter(answers), None), data=data | ({ACCEPTED: answers} if answers[1:] else {})
+    )
 
 
 def question_text(row: Row) -> str:
@@ -78,7 +110,7 @@ def question_text(row: Row) -> str:
 
 
 def one_text(row: Row, *names: str) -> str | None:
-    """A cell's text, which may be wrapped in a list of one, a chat message or a provider's whole reply."""
+    """A cell's text, which may be wrapped in a list of one or a chat message."""
     value = row.get(*names)
     while isinstance(value, list | dict):
         if isinstance(value, dict):

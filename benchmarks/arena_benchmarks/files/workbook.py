@@ -13,8 +13,9 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from arena_benchmarks.errors import InputError, TooLarge
-from arena_benchmarks.files.cells import spelled
+from arena_benchmarks.files.cells import Shown, Spelled, as_text, spelled
 from arena_benchmarks.files.grid import HEAD_ROWS, Cells, find_header, grid_rows
+from arena_benchmarks.files.number_formats import formatted
 from arena_benchmarks.files.row import Row, Source
 
 _PADDED = re.compile(r"(0+)(?:\.(0+))?")
@@ -57,20 +58,27 @@ def _grid(sheet: Any) -> Iterator[Cells]:
     width = sheet.max_column or 0
     sheet.reset_dimensions()  # some programs state a size that is too small
     for row in sheet.iter_rows():
-        yield [_shown(cell) for cell in row] + [""] * (min(width, 1000) - len(row))
+        yield [_value(cell) for cell in row] + [""] * (min(width, 1000) - len(row))
 
 
-def _shown(cell: Any) -> Any:
+def _value(cell: Any) -> Any:
     value = cell.value
     if value is None or isinstance(value, str):
         return unescape(value or "")
     if isinstance(value, bool):
         return str(value).upper()
+    style, plain = cell.number_format or "", value
     if isinstance(value, int | float):
-        return _number(value, cell.number_format or "")
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
-    return str(value)
+        plain = _number(value, style)
+    elif isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        plain = value.date().isoformat()
+    else:
+        plain = str(value)
+    if (shown := formatted(value, style)) in (None, as_text(plain)):
+        return plain
+    both = Shown(plain) if isinstance(plain, str) else Spelled(plain)
+    vars(both).update(text=as_text(plain), shown=shown)
+    return both
 
 
 def _number(value: float, style: str) -> float:

@@ -125,6 +125,52 @@ def test_names_and_ids_as_spreadsheets_leave_them():
     assert (record.model_a, record.winner, record.question) == ("Claude 2", "a", "81")
 
 
+def scores(rows):
+    return [({"a": vote.model_a, "b": vote.model_b}.get(vote.winner), vote.count) for vote in read(rows)]
+
+
+def test_winners_and_losers():
+    rows = [
+        {"winner": "y", "loser": "x"},
+        {"Winner": "a", "Loser": "b"},
+        {"winner": "b", "loser": "c", "tie": 1},
+    ]
+    assert scores(rows) == [("y", 1), ("a", 1), (None, 1)]
+
+
+def test_a_weight_is_a_number_of_votes():
+    rows = [VOTE | {"weight": weight} for weight in (9, "2.000", 0, None)]
+    assert scores([*rows, VOTE | {"weight": 2, "count": 3}]) == [("x", 9), ("x", 2), ("x", 1), ("x", 6)]
+    with pytest.raises(InputError, match=r"the weight 0\.5 is not a whole number"):
+        read([VOTE | {"weight": 0.5}])
+
+
+def test_the_verdicts_of_other_tools_judges():
+    rows = [VOTE | {"winner": label} for label in ("[[A>>B]]", "B>A", "A=B")]
+    pair = {"model_1": "x", "model_2": "y", "g1_winner": "model_2"}
+    rows += [pair | {"g2_winner": second} for second in ("model_2", "model_1", "error")]
+    assert [winner for winner, _ in scores(rows)] == ["x", "y", None, "y", None]
+
+
+@pytest.mark.parametrize(
+    ("dates", "expected"),
+    [
+        (["03/04/2024", "2024-01-02", "15/04/2024"], ["2024-04-03", "2024-01-02", "2024-04-15"]),
+        (["4/15/24 9:30 AM", "3/4/24 9:30 AM"], ["2024-04-15", "2024-03-04"]),
+        (["15.04.2024", "2024/03/04", "3.4.2024 10:00"], ["2024-04-15", "2024-03-04", "2024-04-03"]),
+        (["03/04/2024", "05/05/2024"], "line 1: .* no other date in the file shows"),
+        (["15/04/2024", "03/04/2024", "04/15/2024"], "line 2: .* use both"),
+    ],
+)
+def test_other_rows_settle_the_order_of_day_and_month(dates, expected):
+    rows = [VOTE | {"date": date} for date in dates]
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            read(rows)
+    else:
+        assert [str(pd.Timestamp(vote.time, unit="s").date()) for vote in read(rows)] == expected
+
+
 def test_labels_as_people_write_them():
     labels = {"Model A": "a", " B ": "b", "y": "b", "TIE": "tie", "Tie (Both Bad)": "both_bad", "left": "a"}
     assert [record.winner for record in read(VOTE | {"winner": label} for label in labels)] == [
