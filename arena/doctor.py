@@ -4,15 +4,18 @@ import asyncio
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import TypeVar
 
 from sqlalchemy import func, select
 
 from arena import background
+from arena.calls.ledger import total_cost
 from arena.errors import EXPECTED, InputError, StoreUnavailable
+from arena.models.abilities import Status, Trial
+from arena.models.blocks import PROBE
 from arena.models.hosting.vllm import VllmHost, find_vllm, gpu_advice
 from arena.models.hosting.weights import cached_file, check_source
 from arena.service import Service
@@ -22,13 +25,12 @@ from arena.wording import count, dollars
 from arena_benchmarks import catalogue
 from arena_benchmarks.data import DataCache, home
 from arena_benchmarks.errors import first_few
-from arena_judges.chat import CallFailed, Request, Sampling, chat
+from arena_judges.chat import CallFailed
 
-Status = Literal["ok", "warning", "failed"]
-Finding = tuple[Status, str]
 LOW_DISK_BYTES = 2e9
 ANSWER_SECONDS = 60
-PROBE = Request(chat("Say hello."), Sampling(max_tokens=16))
+ANSWERED = "Answered"
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +38,15 @@ class Check:
     check: str
     status: Status
     detail: str
+    model: str | None = None  # for one of the full checks, with the ability tried
+    ability: str | None = None
 
 
-def examine(start: bool = False) -> Iterator[Check]:
-    """Each model is asked one short question. Only with `start` are weights downloaded or GPUs taken."""
+def examine(start: bool = False, full: bool = False) -> Iterator[Check]:
+    """Each model is asked one short question. Only with `start` are weights downloaded or GPUs taken.
+
+    With `full`, each model that answers is then tried on all that Arena relies on.
+    """
     yield (settings := _checked("settings", _settings))
     yield _checked("home", _home)
     with Service(Settings() if settings.status == "failed" else None) as service:
@@ -49,23 +56,44 @@ def examine(start: bool = False) -> Iterator[Check]:
             yield Check("models", "warning", "Not checked. Mend the failure above first.")
             return
         for name in dict.fromkeys(filter(None, [*service.models.names(), service.models.default_judge()])):
-            yield _checked(f"model {name}", partial(_model, service, name, start))
+            yield (model := _checked(f"model {name}", partial(_model, service, name, start)))
+            if full and model.detail.startswith(ANSWERED):
+                yield from _abilities(service, name)
+        if warning := service.models.daily_limit_warning():
+            yield Check("daily limit", "warning", warning)
 
 
-def _checked(name: str, check: Callable[[], Finding]) -> Check:
+def _abilities(service: Service, name: str) -> Iterator[Check]:
+    trial = Trial(service.models.get(name), partial(service.ledger.record, name, "doctor"))
+    for ability, check in trial.checks().items():
+        found = _checked(f"model {name}: {ability}", partial(_in_time, check))
+        yield replace(found, model=name, ability=ability)
+    yield Check(
+        f"model {name}: cost", "ok", f"{dollars(total_cost(trial.costs))} for these checks.", name, "cost"
+    )
+
+
+def _in_time(work: Callable[[], Awaitable[T]]) -> T:
+    try:
+        return background.wait(asyncio.wait_for(work(), ANSWER_SECONDS))
+    except TimeoutError:
+        raise CallFailed(f"No answer within {ANSWER_SECONDS} seconds. Check its server.") from None
+
+
+def _checked(name: str, check: Callable[[], tuple[Status, str]]) -> Check:
     try:
         return Check(name, *check())
     except EXPECTED as error:
         return Check(name, "failed", str(error))
 
 
-def _settings() -> Finding:
+def _settings() -> tuple[Status, str]:
     path, settings = settings_path(), load_settings()
     models = count(len(settings.models), "model") if settings.models else "the two built-in local models"
     return "ok", f"{path or 'No arena.toml'}: {models}."
 
 
-def _home() -> Finding:
+def _home() -> tuple[Status, str]:
     try:
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=home()).close()
@@ -75,13 +103,13 @@ def _home() -> Finding:
     return "warning" if free < LOW_DISK_BYTES else "ok", f"{home()}: {free / 1e9:,.1f} GB free."
 
 
-def _database(service: Service) -> Finding:
+def _database(service: Service) -> tuple[Status, str]:
     with service.store.transaction() as connection:
         calls = connection.scalar(select(func.count()).select_from(Call)) or 0
     return "ok", f"{service.store.url.set(query={})}: {count(calls, 'stored call')}."
 
 
-def _data() -> Finding:
+def _data() -> tuple[Status, str]:
     cache, ready, absent, problems = DataCache(""), list[str](), list[str](), list[str]()
     cache.local("")  # raises if ARENA_DATA_DIR is no folder
     for name in catalogue.names():
@@ -104,7 +132,7 @@ def _data() -> Finding:
     return "warning" if problems else "ok", " ".join([*problems, *found])
 
 
-def _model(service: Service, name: str, start: bool) -> Finding:
+def _model(service: Service, name: str, start: bool) -> tuple[Status, str]:
     client = service.models.get(name)
     settings, host = client.settings, client.connection.host
     if not start and settings.provider == "local" and not cached_file(settings.model).exists():
@@ -114,12 +142,9 @@ def _model(service: Service, name: str, start: bool) -> Finding:
         program = find_vllm()
         return "warning", gpu_advice() or f"Not running. A run launches {program}; --start tries that now."
     background.wait(client.prepare())
-    try:
-        reply = background.wait(asyncio.wait_for(client.ask(PROBE, live=True), ANSWER_SECONDS))
-    except TimeoutError:
-        raise CallFailed(f"No answer within {ANSWER_SECONDS} seconds. Check its server.") from None
+    reply = _in_time(client.probe)
     background.wait(service.ledger.record(name, "doctor", PROBE, reply))
-    answered = f"Answered in {reply.latency:.1f} s"
+    answered = f"{ANSWERED} in {reply.latency:.1f} s"
     if client.most_cost(PROBE) is None:
         return "warning", f"{answered}. Its price is unknown: set price to get costs and budgets."
     if reply.cost_usd is None:

@@ -6,7 +6,9 @@ RUN python -m venv /opt/arena \
     && /opt/arena/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.11-slim-bookworm
-RUN useradd --uid 10001 --create-home --home-dir /data arena
+# libgomp1 is for llama.cpp, which runs the local models.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home --home-dir /data arena
 COPY --from=build /opt/arena /opt/arena
 ENV PATH=/opt/arena/bin:$PATH \
     HOME=/data \

@@ -3,38 +3,45 @@
 import asyncio
 import uuid
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 from sqlmodel import col
 
 from arena import wording
 from arena.errors import InputError
+from arena.models.registry import Models
 from arena.store.batching import Batcher, retry_outages
 from arena.store.calls import Budget, Hold
 from arena.store.database import Store
-from arena_judges.chat import ModelError, Request, chat
-
-if TYPE_CHECKING:
-    from arena.service import Service
+from arena_judges.chat import ModelError
 
 WAIT_SECONDS = 0.05
+
+
+class HasModels(Protocol):
+    """The part of a Service that budgets need."""
+
+    @property
+    def store(self) -> Store: ...
+
+    @property
+    def models(self) -> Models: ...
 
 
 class BudgetSpent(ModelError):
     """The next call could cost more than is left."""
 
 
-def require_prices(service: "Service", model_names: Iterable[str]) -> None:
-    for name in model_names:
-        if service.models.get(name).most_cost(Request(chat("?"))) is None:
-            raise InputError(
-                f"A budget needs every model's price, and that of {name} is unknown. Give it one in "
-                "arena.toml, such as price = { input = 0.15, output = 0.60 }, or leave the budget out."
-            )
+def require_prices(service: HasModels, model_names: Iterable[str]) -> None:
+    if unpriced := service.models.unpriced(model_names):
+        raise InputError(
+            f"A budget needs every model's price, and that of {unpriced[0]} is unknown. Give it one in "
+            "arena.toml, such as price = { input = 0.15, output = 0.60 }, or leave the budget out."
+        )
 
 
-def open_budget(service: "Service", usd: float, model_names: Iterable[str]) -> str:
+def open_budget(service: HasModels, usd: float, model_names: Iterable[str]) -> str:
     if not 0 <= usd < float("inf"):
         raise InputError(f"A budget is a number of dollars, 0 or more, not {usd}.")
     require_prices(service, model_names)
@@ -42,6 +49,22 @@ def open_budget(service: "Service", usd: float, model_names: Iterable[str]) -> s
     with service.store.write() as session:
         session.add(budget)
     return budget.id
+
+
+def overspent(store: Store, budget_id: str) -> str | None:
+    """A warning, if the cap was passed."""
+    with store.read() as session:
+        budget = session.get(Budget, budget_id)
+        return _passed(budget.cap_usd, budget.spent_usd) if budget else None
+
+
+def _passed(cap_usd: float, spent_usd: float) -> str | None:
+    if spent_usd <= cap_usd + 1e-9:
+        return None
+    return (
+        f"The budget of {wording.dollars(cap_usd)} was passed: {wording.dollars(spent_usd)} is spent. "
+        "A server wrote past its token limit, or billed more than a call was thought to cost at most."
+    )
 
 
 def settle(connection: Connection, hold_id: str, usd: float | None) -> None:
@@ -85,6 +108,8 @@ class BudgetGuard:
                 while (decision := await self._ask(reservation)) == "wait":
                     await asyncio.sleep(WAIT_SECONDS)
         if decision == "spent":
+            if passed := _passed(self.cap_usd, self.cap_usd - self.left_usd):
+                raise BudgetSpent(passed)
             raise BudgetSpent(
                 f"The budget of {wording.dollars(self.cap_usd)} has {wording.dollars(max(self.left_usd, 0))} "
                 f"left, and the next call could cost {wording.dollars(usd)}. Raise the budget to go on."

@@ -1,27 +1,35 @@
 """Stands between every job and the models, so that nothing is paid for twice or left unrecorded."""
 
 import asyncio
+import logging
 import uuid
+from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from arena import background
 from arena.calls import rows
-from arena.calls.budget import BudgetGuard
-from arena.store.batching import Batcher
+from arena.calls.budget import BudgetGuard, overspent
+from arena.models.blocks import PROBE, is_block
+from arena.models.gate import Gate
+from arena.store.batching import Batcher, retry_outages
 from arena.store.database import Store
 from arena.store.encoding import digest, request_json
-from arena_judges.chat import ModelError, ModelUnusable, Reply, Request
+from arena_judges.chat import CallFailed, ModelError, ModelUnusable, Reply, Request
 
 if TYPE_CHECKING:
     from arena.models.client import Client
     from arena.models.registry import Models
     from arena.settings.models import ModelSettings
 
+log = logging.getLogger("arena.calls")
 DRAIN_SECONDS = 20.0
+PAID_TRIES = 3  # of a call whose replies are billed but cannot be used
+TRUST_PER_REPLY = 3  # more calls in flight under a budget, so 1, 4, 16, 64…
+STARVED_TO_STOP = 5
 BUSY_SERVER = 32  # calls in flight
 
 
@@ -43,6 +51,11 @@ def _slots(settings: "ModelSettings") -> int:
     """
     is_busy_server = settings.provider == "vllm" and settings.concurrency >= BUSY_SERVER
     return settings.concurrency + (settings.concurrency // 2 if is_busy_server else 0)
+
+
+class _Hold(NamedTuple):
+    id: str
+    usd: float
 
 
 @dataclass(slots=True)
@@ -86,6 +99,10 @@ class LedgerModel:
         """The paid call itself, which the ledger makes when nothing is stored."""
         return await self.client.ask(request)
 
+    async def probe(self) -> None:
+        """`Client.probe`, with its cost in the books and in the budget."""
+        await background.on_loop(self.ledger.probe(self))
+
     async def count_tokens(self, text: str) -> int | None:
         return await self.client.count_tokens(text)
 
@@ -102,6 +119,8 @@ class Ledger:
         self.find = Batcher(partial(rows.find_replies, store), patience)
         self._keep = Batcher(partial(rows.store_calls, store), patience)
         self._slots: dict[str, asyncio.Semaphore] = {}
+        self._trust: dict[str, Gate] = {}
+        self._starved: Counter[tuple[str | None, ...]] = Counter()  # -1 once the work has had an answer
         self._guards: dict[str, BudgetGuard] = {}
         self._busy: dict[str, asyncio.Event] = {}
         self._in_flight: set[asyncio.Task[Reply]] = set()
@@ -129,20 +148,76 @@ class Ledger:
             for task in self._in_flight:
                 task.cancel()
 
+    async def probe(self, model: LedgerModel) -> None:
+        async with self._paying_for(model, PROBE) as hold:
+            reply = await model.client.probe()
+            await self._book(model, rows.spare_key("probe"), request_json(PROBE), reply, hold)
+
     async def answer(self, model: LedgerModel, key: str, request: Request, stored: dict[str, Any]) -> Reply:
-        async with AsyncExitStack() as held:
+        spoilt = 0
+        while True:
+            try:
+                reply = await self._find_or_buy(model, key, request, stored)
+            except CallFailed as error:
+                spoilt += 1
+                if error.paid is None or spoilt == PAID_TRIES:
+                    raise
+            else:
+                if not model.client.limits.outgrown(request, reply):
+                    self._stop_if_starved(model, request, reply)
+                    return reply
+
+    def _stop_if_starved(self, model: LedgerModel, request: Request, reply: Reply) -> None:
+        """Work whose first replies are all thinking and no answer would end in a meaningless 0."""
+        work = model.name, model.purpose, model.run_id
+        if request.limit or request.sampling.top_logprobs or self._starved[work] < 0:
+            return
+        if reply.text.strip():
+            self._starved[work] = -1
+        elif reply.finish == "length":
+            self._starved[work] += 1
+        if self._starved[work] >= STARVED_TO_STOP:
+            flags = (
+                "Pass a higher --max-tokens or --reasoning low, or s" if model.purpose == "answer" else "S"
+            )
+            raise ModelUnusable(
+                f"{model.name} spent all of its {reply.limit or request.sampling.max_tokens:,} tokens on "
+                f"thinking in its first {STARVED_TO_STOP} replies. {flags}et a higher min_token_limit or "
+                'reasoning = "low" for it in arena.toml.'
+            )
+
+    async def _find_or_buy(
+        self, model: LedgerModel, key: str, request: Request, stored: dict[str, Any]
+    ) -> Reply:
+        client = model.client
+        async with AsyncExitStack() as held, AsyncExitStack() as places:
             await held.enter_async_context(self._alone(key))
-            if found := await self.find(key):
+            found = await self.find(key)
+            if found and not client.limits.outgrown(request, found):
                 return found
-            # The slot is kept until the reply is stored, so a crash loses no more calls than there are slots.
-            if model.name not in self._slots:
-                self._slots[model.name] = asyncio.Semaphore(_slots(model.client.settings))
-            await held.enter_async_context(self._slots[model.name])
-            hold_id = await self._reserve(model, request)
-            paying = asyncio.create_task(self._pay(held.pop_all(), model, key, request, stored, hold_id))
+            with client.cache.expecting(request):
+                await self._take_places(model, places)
+                request = client.limits.fit(request)  # settled now, so that the hold covers it
+                hold = await held.enter_async_context(self._paying_for(model, request))
+            paying = asyncio.create_task(
+                self._pay(held.pop_all(), places.pop_all(), model, key, request, stored, hold)
+            )
         self._in_flight.add(paying)
         paying.add_done_callback(self._landed)
         return await asyncio.shield(paying)  # once sent it is billed, so it is stored even if nobody waits
+
+    async def _take_places(self, model: LedgerModel, places: AsyncExitStack) -> None:
+        """A slot is kept until the reply is stored, so a crash loses no more calls than there are slots."""
+        if model.name not in self._slots:
+            slots = _slots(model.client.settings)
+            self._slots[model.name] = asyncio.Semaphore(slots)
+            self._trust[model.name] = Gate(slots, at_first=1)
+        # A hold is worth nothing if the server ignores the limit, so it is found out on a few calls.
+        if model.budget_id and not model.client.limits.are_kept:
+            trust = self._trust[model.name]
+            await places.enter_async_context(trust)
+            places.callback(trust.grow, TRUST_PER_REPLY)
+        await places.enter_async_context(self._slots[model.name])
 
     def _landed(self, task: "asyncio.Task[Reply]") -> None:
         self._in_flight.discard(task)
@@ -160,30 +235,64 @@ class Ledger:
         finally:
             self._busy.pop(key).set()
 
-    async def _reserve(self, model: LedgerModel, request: Request) -> str | None:
-        if model.budget_id is None:
-            return None
-        most = model.client.most_cost(request)
+    @asynccontextmanager
+    async def _paying_for(self, model: LedgerModel, request: Request) -> AsyncIterator[_Hold | None]:
+        """Sets aside the most that the call can cost. Storing the reply settles that."""
+        most = model.client.most_cost(request) if model.budget_id else 0.0
         if most is None:
             raise ModelUnusable(f"The price of {model.name} is unknown here, so the budget cannot be kept.")
-        return await self.guard(model.budget_id).reserve(most, self.holder) if most else None
+        if not (most and model.budget_id):
+            yield None
+            return
+        guard = self.guard(model.budget_id)
+        hold = _Hold(await guard.reserve(most, self.holder), most)
+        try:
+            yield hold
+        except BaseException as error:  # a refused call is free; an abandoned one may be billed
+            await guard.release(hold.id, 0.0 if isinstance(error, ModelError) else None)
+            raise
 
     async def _pay(
         self,
         held: AsyncExitStack,
+        places: AsyncExitStack,
         model: LedgerModel,
         key: str,
         request: Request,
         stored: dict[str, Any],
-        hold_id: str | None,
+        hold: _Hold | None,
     ) -> Reply:
-        async with held:
+        async with held, places:
             try:
                 reply = await model.send(request)
-                row = rows.call_row(key, model.name, model.purpose, model.run_id, stored, reply)
-                return await self._keep(rows.Paid(row, hold_id)) or reply
-            except BaseException as error:
-                if hold_id and model.budget_id:  # a refused call is free; an abandoned one may be billed
-                    cost = 0.0 if isinstance(error, ModelError) else None
-                    await self.guard(model.budget_id).release(hold_id, cost)
+            except ModelError as error:
+                if error.paid:
+                    await self._book(model, rows.spare_key(key), stored, error.paid, hold)
                 raise
+            if is_block(reply):
+                await places.aclose()  # the next calls may show that the account is not blocked
+                reply = await model.client.blocks.confirm(reply)
+            return await self._book(model, key, stored, _with_room(model, request, reply), hold)
+
+    async def _book(
+        self, model: LedgerModel, key: str, stored: dict[str, Any], reply: Reply, hold: _Hold | None
+    ) -> Reply:
+        row = rows.call_row(key, model.name, model.purpose, model.run_id, stored, reply)
+        earlier = await self._keep(rows.Paid(row, hold.id if hold else None))
+        if hold and model.budget_id and (reply.cost_usd or 0) > hold.usd:
+            await self._warn_if_overspent(model.budget_id)
+        return earlier or reply
+
+    async def _warn_if_overspent(self, budget_id: str) -> None:
+        if warning := await retry_outages(partial(overspent, self._store, budget_id), self._patience):
+            log.warning("%s", warning)
+
+
+def _with_room(model: LedgerModel, request: Request, reply: Reply) -> Reply:
+    """Records a raised limit. An answer that made use of it has left the benchmark's protocol."""
+    asked = request.sampling.max_tokens
+    if (request.limit or 0) <= asked:
+        return reply
+    departs = model.purpose == "answer" and (reply.usage.output_tokens or 0) > asked
+    dropped = tuple(dict.fromkeys([*reply.dropped, "max_tokens"])) if departs else reply.dropped
+    return replace(reply, limit=request.limit, dropped=dropped)

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, select
+from sqlalchemy import Row, select, true, update
 from sqlmodel import col
 
 from arena.calls.budget import settle
@@ -15,6 +15,8 @@ from arena_judges.chat import Reply, Usage
 
 _ALL_BUT_REQUEST = [column for column in Call.metadata.tables["calls"].columns if column.name != "request"]
 _COUNTED = {"preserve_rowcount": True}
+# Blocks and hollow replies of the first release. They are asked again, and then lose the mark and the key.
+DOUBTFUL = col(Call.doubtful) == true()
 
 
 class Paid(NamedTuple):
@@ -43,11 +45,23 @@ def call_row(
         "latency": reply.latency,
         "cost_usd": reply.cost_usd,
         "created_at": time.time(),
+        "cache_write_tokens": reply.usage.cache_write_tokens,
+        "tier": reply.usage.tier,
+        "served": reply.served,
+        "fingerprint": reply.fingerprint,
+        "note": reply.note,
+        "token_limit": reply.limit,
     }
 
 
+def spare_key(key: str) -> str:
+    """For a reply that was paid for, so it stays in the books, but that must not be found."""
+    return f"{key}~{uuid.uuid4().hex[:8]}"
+
+
 def _reply(row: Row[Any]) -> Reply:
-    usage = Usage(row.input_tokens, row.output_tokens, row.cached_tokens, row.reasoning_tokens)
+    counts = row.input_tokens, row.output_tokens, row.cached_tokens, row.reasoning_tokens
+    usage = Usage(*counts, row.cache_write_tokens, row.tier)
     return Reply(
         row.text,
         row.finish,
@@ -57,6 +71,10 @@ def _reply(row: Row[Any]) -> Reply:
         tuple(row.dropped),
         row.latency,
         row.cost_usd,
+        row.served,
+        row.fingerprint,
+        row.note,
+        row.token_limit,
     )
 
 
@@ -66,8 +84,13 @@ def _by_key(keys: Iterable[str]) -> Any:
 
 def find_replies(store: Store, keys: list[str]) -> list[Reply | None]:
     with store.read() as session:
-        found = {row.key: _reply(row) for row in session.connection().execute(_by_key(keys))}
+        found = {row.key: _reply(row) for row in session.connection().execute(_by_key(keys).where(~DOUBTFUL))}
     return [found.get(key) for key in keys]
+
+
+def _gives_way(stored: Row[Any], row: dict[str, Any]) -> bool:
+    had_less_room = stored.finish == "length" and (stored.token_limit or 0) < (row["token_limit"] or 0)
+    return stored.doubtful or had_less_room
 
 
 def store_calls(store: Store, calls: list[Paid]) -> list[Reply | None]:
@@ -80,12 +103,17 @@ def store_calls(store: Store, calls: list[Paid]) -> list[Reply | None]:
         stored = connection.execute(insert, list(rows.values()), execution_options=_COUNTED).rowcount
         if stored != len(rows):
             for first in connection.execute(_by_key(rows)).all():
-                if first.created_at != rows[first.key]["created_at"]:  # else this is our own write
+                row = rows[first.key]
+                if first.created_at == row["created_at"]:  # our own write
+                    continue
+                retire = update(Call).filter_by(key=first.key, created_at=first.created_at)
+                retire = retire.values(key=spare_key(first.key), doubtful=False)
+                if not _gives_way(first, row):
                     earlier[first.key] = _reply(first)
-                    # It was paid for too, so it stays in the books.
-                    connection.execute(
-                        insert, rows[first.key] | {"key": f"{first.key}~{uuid.uuid4().hex[:8]}"}
-                    )
+                elif connection.execute(retire).rowcount:  # else another process has just replaced it
+                    connection.execute(insert, row)
+                    continue
+                connection.execute(insert, row | {"key": spare_key(first.key)})
         for call in calls:
             if call.hold_id:
                 settle(connection, call.hold_id, call.row["cost_usd"])

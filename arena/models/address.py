@@ -51,6 +51,12 @@ def is_providers_own(settings: ModelSettings) -> bool:
     return urlsplit(server_urls(settings)[0])[:2] in own
 
 
+def is_known_server(settings: ModelSettings) -> bool:
+    """Whether it is sure to keep a token limit and never to cut a prompt. Any other has to show that."""
+    urls = settings.urls or [os.environ.get(f"{settings.provider.upper()}_BASE_URL", "").strip()]
+    return settings.is_launched or urls == [""] or urls[0].startswith(tuple(HOSTED.values()))
+
+
 def key_variable(settings: ModelSettings) -> str | None:
     """A provider's usual key goes to that provider alone. Any other server gets only a key named for it."""
     usual = f"{settings.provider.upper()}_API_KEY" if is_providers_own(settings) else None

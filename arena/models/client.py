@@ -1,25 +1,32 @@
 """One model, whatever its provider. It can be called from any event loop, and stores nothing."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from arena import background
 from arena.models.anthropic_dialect import AnthropicDialect
-from arena.models.connection import Attempt, Connection
+from arena.models.blocks import PROBE, Blocks, is_block, with_cost_of
+from arena.models.connection import Connection, Try
+from arena.models.cut_prompts import CutPrompts
 from arena.models.dialect import Draft, Json, Outgoing, token_count
 from arena.models.faults import Fault, Kind
 from arena.models.identity import identity
 from arena.models.openai_dialect import OpenAIDialect, read_usage
 from arena.models.prices import Prices, most_usage
+from arena.models.prompt_cache import Mark, PromptCache
+from arena.models.token_limits import TokenLimits
 from arena.settings.models import BUILT_IN, ModelSettings
 from arena.store.database import Store
-from arena_judges.chat import Reply, Request, Sampling, Unsupported, Usage, chat
+from arena_judges.chat import CallFailed, ModelUnusable, Reply, Request, Sampling, Unsupported, Usage, chat
 
+Show = Callable[[str], None]
 PREFIX_CHARACTERS = 4000
+_LIMIT_TOO_HIGH = re.compile(r"max_\w*tokens")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +44,10 @@ class Client:
         self.connection = Connection(name, settings, store)
         self._dialect = (AnthropicDialect if settings.provider == "anthropic" else OpenAIDialect)(settings)
         self._prices = Prices(settings)
+        self.limits = TokenLimits(settings)
+        self.cache = PromptCache(self._dialect.marks_cache)
+        self.blocks = Blocks(self.probe, lambda: self.connection.is_busy)
+        self._cuts = CutPrompts(name, settings)
         self._context: asyncio.Task[Json | None] | None = None
 
     @cached_property
@@ -58,22 +69,37 @@ class Client:
 
     def most_cost(self, request: Request) -> float | None:
         """What this call cannot exceed. None where the price is unknown."""
-        return self._prices.most_cost(request)
+        sent = most_usage(request).input_tokens or 0
+        stored = sent if self._dialect.marks_cache else 0
+        return self._prices.most_cost(
+            Usage(sent, self.limits.most_written(request), cache_write_tokens=stored)
+        )
 
     async def prepare(self) -> None:
         """Find the key, or download and launch. Calls do this themselves when they must."""
         await background.on_loop(self.connection.open())
 
-    async def ask(self, request: Request, *, live: bool = False) -> Reply:
-        return await background.on_loop(self._ask(request, live, None))
+    async def probe(self) -> Reply:
+        """One harmless, cheap question. ModelUnusable if turned away; CallFailed if a fault may pass."""
+        reply = await background.on_loop(self._call(PROBE, live=True, is_probe=True))
+        if is_block(reply):
+            raise ModelUnusable(
+                f"{self.name} turns away even a harmless question ({reply.note or 'refusal'}), "
+                "so the account or the model cannot be used. Take that up with its provider."
+            )
+        return reply
 
-    def stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
+    async def ask(self, request: Request, *, live: bool = False, user: str = "") -> Reply:
+        """`user` is sent as a hash, so that a provider can block one visitor and not the whole account."""
+        return await background.on_loop(self._ask(request, live, None, user))
+
+    def stream(self, request: Request, *, user: str = "") -> AsyncGenerator[str | Reply, None]:
         """The visible text piece by piece, then the whole Reply. It never queues behind a run."""
-        return background.stream_on_loop(self._stream(request))
+        return background.stream_on_loop(self._stream(request, user))
 
-    async def _stream(self, request: Request) -> AsyncGenerator[str | Reply, None]:
+    async def _stream(self, request: Request, user: str) -> AsyncGenerator[str | Reply, None]:
         pieces: asyncio.Queue[str | None] = asyncio.Queue()
-        asking = asyncio.create_task(self._ask(request, True, pieces.put_nowait))
+        asking = asyncio.create_task(self._ask(request, True, pieces.put_nowait, user))
         asking.add_done_callback(lambda _: pieces.put_nowait(None))
         try:
             while (piece := await pieces.get()) is not None:
@@ -82,24 +108,53 @@ class Client:
         finally:
             asking.cancel()
 
-    async def _ask(self, request: Request, live: bool, show: Callable[[str], None] | None) -> Reply:
+    async def _ask(self, request: Request, live: bool, show: Show | None, user: str) -> Reply:
+        """For a job, the ledger settles the limit and confirms blocks, since it holds the money and slots."""
+        call = partial(self._call, live=live, user=user)
+        async with nullcontext() if live else self.cache.marking(request) as mark:
+            fitted = self.limits.fit(request)
+            reply = replace(await call(fitted, show=show, mark=mark), limit=fitted.limit)
+            if self.limits.outgrown(request, reply) and not (show and reply.text):
+                reply = with_cost_of(reply, await call(self.limits.fit(request), show=show, mark=mark))
+        reply = await self._cuts.check(request, replace(reply, limit=None), call)
+        return await self.blocks.confirm(reply, patience=0) if live and is_block(reply) else reply
+
+    async def _call(
+        self,
+        request: Request,
+        *,
+        live: bool,
+        show: Show | None = None,
+        mark: Mark | None = None,
+        user: str = "",
+        is_probe: bool = False,
+    ) -> Reply:
         if self.settings.reasoning and request.sampling.reasoning is None:
             request = replace(request, sampling=replace(request.sampling, reasoning=self.settings.reasoning))
-        stream = show is not None or self._dialect.must_stream(request.sampling)
+        asked = request.sampling.max_tokens
 
-        async def send(attempt: Attempt) -> Reply:
-            while True:  # ends, since each round gives up one of the body's parameters
-                sent = self._dialect.write(request, stream)
+        async def send(this_try: Try) -> Reply:
+            limit = request.limit or asked
+            while True:  # ends, since each round gives up a value that the server refused
+                limit = max(limit, self.limits.least)
+                stream = show is not None or self._dialect.must_stream(limit)
+                sent = self._dialect.write(replace(request, limit=limit), stream, mark, user)
                 try:
-                    return await self._exchange(attempt, sent, show)
+                    return self._reply(this_try, sent, await self._exchange(this_try, sent, show))
                 except Fault as fault:
-                    if fault.kind is Kind.BLOCKED:
-                        return self._blocked(attempt, sent)
-                    if (
-                        fault.kind is not Kind.REJECTED
-                        or attempt.is_final
-                        or not self._dialect.adapt(sent, fault)
-                    ):
+                    if fault.kind is Kind.LIMIT_TOO_LOW and self.limits.raise_least(limit):
+                        continue
+                    if fault.kind in (Kind.BLOCKED, Kind.LIMIT_TOO_LOW):
+                        return self._reply(this_try, sent, _turned_away(fault))
+                    if this_try.is_final:
+                        raise
+                    if fault.kind in (Kind.REJECTED, Kind.FORBIDDEN) and self._dialect.adapt(sent, fault):
+                        continue
+                    if limit > max(asked, self.limits.least) and _wants_lower_limit(fault):
+                        limit = max(asked, limit // 2)  # the room to think was our own addition
+                    elif is_probe and fault.kind is Kind.REJECTED:
+                        return self._reply(this_try, sent, _turned_away(fault))
+                    else:
                         raise
 
         opening = next((message.content for message in request.messages if message.role == "user"), "")
@@ -108,8 +163,8 @@ class Client:
             send, live=live, most_tokens=most_tokens, prefix=opening[:PREFIX_CHARACTERS]
         )
 
-    async def _exchange(self, attempt: Attempt, sent: Outgoing, show: Callable[[str], None] | None) -> Reply:
-        transport, url = attempt.replica.transport, attempt.replica.url + self._dialect.chat_path
+    async def _exchange(self, this_try: Try, sent: Outgoing, show: Show | None) -> Draft:
+        transport, url = this_try.replica.transport, this_try.replica.url + self._dialect.chat_path
         draft = Draft()
         if sent.body.get("stream"):
             async with aclosing(transport.events(url, sent.body)) as events:
@@ -117,24 +172,35 @@ class Client:
                     with _expected_shape():
                         self._dialect.read_event(event, draft)
                     if show and (piece := draft.newly_visible()):
-                        attempt.is_final = True
+                        this_try.is_final = True
                         show(piece)
         else:
             data = await transport.fetch(url, sent.body)
             with _expected_shape():
                 self._dialect.read(data, draft)
-        return self._dialect.reply(sent, draft, *self._bill(attempt, draft.usage))
+        return draft
 
-    def _blocked(self, attempt: Attempt, sent: Outgoing) -> Reply:
-        """A request that the provider turns away uses no tokens."""
-        draft = Draft(finish="refusal", usage=Usage(0, 0))
-        return self._dialect.reply(sent, draft, *self._bill(attempt, draft.usage))
+    def _reply(self, this_try: Try, sent: Outgoing, draft: Draft) -> Reply:
+        draft.note = draft.note and self.connection.scrubbed(draft.note)
+        reply = self._dialect.reply(sent, draft, *self._bill(this_try, draft.usage))
+        self._prices.tiers.add(reply.usage.tier)
+        if not is_block(reply):
+            self.blocks.answered(this_try.started)
+        if draft.spoilt:
+            error = CallFailed(f"{self.name} gave a reply that must be thrown away ({draft.spoilt}).")
+            error.paid = reply
+            raise error
+        if self.limits.was_ignored(sent.limit, reply):
+            if "max_tokens" not in sent.body:  # the name that every older server knows
+                self._dialect.rename_limit(sent)
+            return replace(reply, dropped=(*reply.dropped, "max_tokens"))
+        return reply
 
-    def _bill(self, attempt: Attempt, usage: Usage) -> tuple[float, float | None]:
-        """The attempt's latency and cost."""
-        latency, per_second = time.monotonic() - attempt.started, self._prices.per_second
-        attempt.tokens_used = _total(usage)
-        return latency, self.cost(usage) if per_second is None else per_second * attempt.gpu_seconds()
+    def _bill(self, this_try: Try, usage: Usage) -> tuple[float, float | None]:
+        """The try's latency and cost."""
+        latency, per_second = time.monotonic() - this_try.started, self._prices.per_second
+        this_try.tokens_used = _total(usage)
+        return latency, self.cost(usage) if per_second is None else per_second * this_try.gpu_seconds()
 
     async def prompt_logprobs(self, text: str) -> ScoredText:
         """How likely the model finds each token of a text."""
@@ -145,9 +211,9 @@ class Client:
             raise unsupported
         body = {"model": self.settings.model, "prompt": text, "max_tokens": 0, "echo": True, "logprobs": 1}
 
-        async def send(attempt: Attempt) -> ScoredText:
+        async def send(this_try: Try) -> ScoredText:
             try:
-                data = await attempt.replica.transport.fetch(f"{attempt.replica.url}/completions", body)
+                data = await this_try.replica.transport.fetch(f"{this_try.replica.url}/completions", body)
             except Fault as fault:
                 if fault.kind in (Kind.NOT_FOUND, Kind.REJECTED):
                     raise unsupported from None
@@ -158,7 +224,7 @@ class Client:
                 if not scores.get("token_logprobs") or choice["text"] != text:
                     raise unsupported
                 tokens, logprobs = tuple(scores["tokens"]), tuple(scores["token_logprobs"])
-            latency, cost = self._bill(attempt, usage)
+            latency, cost = self._bill(this_try, usage)
             return ScoredText(
                 text, usage=usage, latency=latency, cost_usd=cost, tokens=tokens, logprobs=logprobs
             )
@@ -203,6 +269,18 @@ class Client:
             except (Fault, TimeoutError):
                 continue
         return None
+
+
+def _turned_away(fault: Fault) -> Draft:
+    """Such a request uses no tokens."""
+    if fault.kind is Kind.LIMIT_TOO_LOW:
+        return Draft(finish="length", usage=Usage(0, 0))
+    return Draft(finish="refusal", usage=Usage(0, 0), note=str(fault))
+
+
+def _wants_lower_limit(fault: Fault) -> bool:
+    names_it = fault.kind is Kind.REJECTED and _LIMIT_TOO_HIGH.search(f"{fault.parameter} {fault}")
+    return bool(names_it) or fault.kind in (Kind.TOO_LONG, Kind.OVER_TIER)
 
 
 def _total(usage: Usage) -> int | None:

@@ -9,9 +9,9 @@ SHRINK, GROW = 0.7, 0.5
 
 
 class Gate:
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, at_first: int | None = None) -> None:
         self.most = most
-        self.limit = float(most)
+        self.limit = float(at_first or most)
         self._inside = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._shrunk_at = 0.0
@@ -36,8 +36,8 @@ class Gate:
                 self._inside += 1
                 turn.set_result(None)
 
-    def grow(self) -> None:
-        self.limit = min(self.most, self.limit + GROW)
+    def grow(self, step: float = GROW) -> None:
+        self.limit = min(self.most, self.limit + step)
 
     def shrink(self, sent_at: float) -> None:
         """Calls that were already in flight at the last cut say nothing about the new limit."""

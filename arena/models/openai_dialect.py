@@ -3,21 +3,37 @@
 import json
 import math
 import re
-from dataclasses import replace
 
-from arena.models.dialect import Dialect, Draft, Json, Outgoing, choice_schema, token_count
-from arena.models.faults import Fault, Kind
+from arena.models.address import is_known_server
+from arena.models.dialect import (
+    UNKNOWN_NAME,
+    Dialect,
+    Draft,
+    Form,
+    Json,
+    Outgoing,
+    choice_schema,
+    content,
+    nearest_efforts,
+    token_count,
+)
+from arena.models.faults import Fault, Kind, raise_if_error
+from arena.models.prices import tier_word
+from arena.models.prompt_cache import Mark
 from arena.settings.models import ModelSettings
-from arena_judges.chat import Finish, Reply, Request, Sampling, Usage
+from arena_judges.chat import Finish, Request, Sampling, Usage
 
 MAX_LOGPROBS = 20
 _MASKED = -9999  # vLLM's mark for a token that the constraint rules out
-_FINISH: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
+_FINISH: dict[str, Finish] = {"length": "length", "model_length": "length", "max_tokens": "length"}
+_FILTERED = ("content_filter", "safety", "recitation", "prohibited_content", "blocklist")
 _UNFINISHED = ("error", "abort", "insufficient_system_resource")
-_UNKNOWN_NAME = re.compile(
-    r"unsupported|not supported|unrecogni[sz]ed|unknown|unexpected|extra|not (permitted|allowed)"
-)
 _NEW_LIMIT, _OLD_LIMIT = "max_completion_tokens", "max_tokens"
+_NOT_THIS_NAME = re.compile(
+    rf"{UNKNOWN_NAME.pattern}|not (supported|allowed)|both|same time|only one|exclusive"
+)
+_CHARGES_FOR_WRITES = re.compile(r"(openai/)?gpt-(5\.[6-9]|[6-9])")
+_BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
 class OpenAIDialect(Dialect):
@@ -25,21 +41,32 @@ class OpenAIDialect(Dialect):
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
-        self._limit_name = _NEW_LIMIT
+        self.marks_cache = settings.provider == "openai" and bool(_CHARGES_FOR_WRITES.match(settings.model))
+        self._limit_names: list[tuple[str, ...]] = [(_NEW_LIMIT,), (_OLD_LIMIT,)]  # the first is in use
+        # Compatible servers such as Ollama skip the newer name in silence, so they get both.
+        if settings.provider == "openai" and not is_known_server(settings) and not self.marks_cache:
+            self._limit_names.insert(0, (_NEW_LIMIT, _OLD_LIMIT))
 
-    def _required(self, request: Request, stream: bool) -> Json:
-        return {
-            "model": self.settings.model,
-            "messages": [{"role": message.role, "content": message.content} for message in request.messages],
-            self._limit_name: request.sampling.max_tokens,
-        } | ({"stream": True} if stream else {})
+    def _required(self, request: Request, limit: int, stream: bool, mark: Mark | None) -> Json:
+        messages = [
+            {"role": message.role, "content": content(message, position, mark, _BREAKPOINT)}
+            for position, message in enumerate(request.messages)
+        ]
+        body = {"model": self.settings.model, "messages": messages}
+        return body | dict.fromkeys(self._limit_names[0], limit) | ({"stream": True} if stream else {})
 
-    def _optional(self, sampling: Sampling, stream: bool) -> dict[str, Json]:
+    def _efforts(self, effort: str, limit: int) -> list[Form]:
+        if self.settings.provider == "local":
+            return [Form({"chat_template_kwargs": {"enable_thinking": effort != "none"}})]
+        return [
+            Form({"reasoning_effort": each}, each == effort) for each in (effort, *nearest_efforts(effort))
+        ]
+
+    def _optional(self, sampling: Sampling, user: str) -> dict[str, Json]:
         parts: dict[str, Json] = {
             "temperature": {"temperature": sampling.temperature},
             "seed": {"seed": sampling.seed},
             "stop": {"stop": list(sampling.stop)},
-            "reasoning": {"reasoning_effort": sampling.reasoning},
             "top_logprobs": {
                 "logprobs": True,
                 "top_logprobs": min(sampling.top_logprobs or 0, MAX_LOGPROBS),
@@ -50,9 +77,14 @@ class OpenAIDialect(Dialect):
         # Self-hosted servers have sampling defaults of their own. Reasoning models refuse any top_p.
         if sampling.top_p != 1 or not self.settings.model.startswith(("gpt-", "o1", "o3", "o4")):
             parts["top_p"] = {"top_p": sampling.top_p}
-        if self.settings.provider == "local":
-            parts["temperature"] |= {"top_k": 0, "min_p": 0}
-            parts["reasoning"] = {"chat_template_kwargs": {"enable_thinking": sampling.reasoning != "none"}}
+        if self.settings.provider == "openai":
+            parts["user"] = {"safety_identifier": user}
+        elif self.settings.provider == "vllm":  # else it takes these from the model's generation_config.json
+            parts["neutral"] = {"top_k": -1, "min_p": 0, "repetition_penalty": 1}
+        else:
+            parts["neutral"] = {"top_k": 0, "min_p": 0}
+        if self.marks_cache:  # the automatic mark pays to write each prompt's own end, which nobody reads
+            parts["cache"] = {"prompt_cache_options": {"mode": "explicit"}}
         if sampling.json_schema:
             parts["json_schema"] = _schema_part(dict(sampling.json_schema))
         if choices := self._choices_part(sampling):
@@ -68,33 +100,39 @@ class OpenAIDialect(Dialect):
         schema = choice_schema(sampling)
         return schema and _schema_part(schema)
 
+    def rename_limit(self, sent: Outgoing) -> bool:
+        used = tuple(name for name in (_NEW_LIMIT, _OLD_LIMIT) if name in sent.body)
+        if used == self._limit_names[0] and len(self._limit_names) > 1:
+            del self._limit_names[0]
+        return used != self._limit_names[0]
+
     def adapt(self, sent: Outgoing, fault: Fault) -> bool:
         said = f"{fault.parameter} {fault}".lower()
-        if _NEW_LIMIT in sent.body and _NEW_LIMIT in said and _UNKNOWN_NAME.search(said):
-            self._limit_name = _OLD_LIMIT
-            return True
+        if (_NEW_LIMIT in said or _OLD_LIMIT in said) and _NOT_THIS_NAME.search(said):
+            return self.rename_limit(sent)
         return super().adapt(sent, fault)
-
-    def reply(self, sent: Outgoing, draft: Draft, latency: float, cost_usd: float | None) -> Reply:
-        reply = super().reply(sent, draft, latency, cost_usd)
-        # Some compatible servers skip the newer name in silence, which shows as a reply far over the limit.
-        written = (reply.usage.output_tokens or 0) - reply.usage.reasoning_tokens
-        if written > sent.body.get(_NEW_LIMIT, math.inf) + 100 and self.settings.provider == "openai":
-            self._limit_name = _OLD_LIMIT
-            return replace(reply, dropped=(*reply.dropped, "max_tokens"))
-        return reply
 
     def read(self, data: Json, draft: Draft) -> None:
         choice = data["choices"][0]
         _read_choice(choice, choice.get("message") or {}, draft)
-        draft.finish = draft.finish or ("stop" if choice.get("message") else None)
-        draft.usage = read_usage(data)
+        _read_head(data, draft)
+        draft.finish = draft.finish or ("stop" if draft.text else None)
+        if draft.finish is None:
+            raise Fault(Kind.BROKEN, "its reply has no text and no finish reason")
 
     def read_event(self, event: Json, draft: Draft) -> None:
         for choice in (event.get("choices") or [])[:1]:
             _read_choice(choice, choice.get("delta") or {}, draft)
-        if event.get("usage"):
-            draft.usage = read_usage(event)
+        _read_head(event, draft)
+
+
+def _read_head(data: Json, draft: Draft) -> None:
+    draft.served = str(data.get("model") or draft.served)
+    draft.fingerprint = str(data.get("system_fingerprint") or draft.fingerprint)
+    if data.get("usage"):
+        draft.usage = read_usage(data)
+        if draft.finish == "stop" and not (draft.text or draft.reasoning or draft.usage.input_tokens):
+            raise Fault(Kind.BROKEN, "its reply has no text, and counts no tokens of the prompt")
 
 
 def _schema_part(schema: Json) -> Json:
@@ -106,18 +144,21 @@ def _schema_part(schema: Json) -> Json:
 
 
 def _read_choice(choice: Json, message: Json, draft: Draft) -> None:
-    content = message.get("content") or ""
-    if isinstance(content, list):
-        content = "".join(part.get("text") or "" for part in content if part.get("type") == "text")
-    draft.text += content or message.get("refusal") or ""
+    text = message.get("content") or ""
+    if isinstance(text, list):
+        text = "".join(part.get("text") or "" for part in text if part.get("type") == "text")
+    draft.text += text or message.get("refusal") or ""
     draft.reasoning += message.get("reasoning") or message.get("reasoning_content") or ""
     if draft.top_logprobs is None and (tokens := (choice.get("logprobs") or {}).get("content")):
         draft.top_logprobs = _candidates(tokens[0].get("top_logprobs") or []) or None
-    reason = choice.get("finish_reason")
+    raise_if_error(choice)
+    reason = (choice.get("finish_reason") or "").lower()
     if reason in _UNFINISHED:
         raise Fault(Kind.BROKEN, f"it gave up on the reply ({reason})")
     if message.get("refusal"):
         draft.finish = "refusal"
+    elif reason.startswith(_FILTERED):
+        draft.finish, draft.note = "refusal", choice["finish_reason"]
     elif reason:
         draft.finish = draft.finish or _FINISH.get(reason, "stop")
 
@@ -139,8 +180,10 @@ def read_usage(data: Json) -> Usage:
     sent, written = token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens"))
     if not sent:  # no prompt is empty: zeros are a gateway's way of not knowing
         return Usage(output_tokens=written or None)
-    cached = token_count((usage.get("prompt_tokens_details") or {}).get("cached_tokens")) or 0
+    details = usage.get("prompt_tokens_details") or {}
+    cached = min(sent, token_count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")) or 0)
+    stored = min(sent - cached, token_count(details.get("cache_write_tokens")) or 0)
     reasoning = token_count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens")) or 0
     if written is not None:  # some servers count reasoning, which is billed as output, only in the total
         written = max(written, (token_count(usage.get("total_tokens")) or 0) - sent)
-    return Usage(sent, written, min(cached, sent), reasoning)
+    return Usage(sent, written, cached, reasoning, stored, tier_word(data.get("service_tier")))

@@ -1,8 +1,9 @@
 """What tokens cost: the configured price, else the list price in genai-prices, else unknown."""
 
 import json
+import math
 from contextlib import suppress
-from datetime import UTC, datetime
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 # Room for what a chat template adds, such as its own system prompt.
 TEMPLATE_TOKENS, TOKENS_PER_MESSAGE = 256, 16
+# Against a configured price, which is the standard tier's. List prices have each model's own.
+CACHE_WRITE_FACTOR = 1.25
+TIER_FACTORS = {"flex": 0.5, "batch": 0.5, "priority": 2.0, "fast": 2.0, "us": 1.1}
 
 
 def most_usage(request: Request) -> Usage:
@@ -24,12 +28,19 @@ def most_usage(request: Request) -> Usage:
     if sampling.json_schema or sampling.choices:
         texts.append(json.dumps([sampling.json_schema, sampling.choices], default=dict))
     size = sum(len(text.encode(errors="replace")) + TOKENS_PER_MESSAGE for text in texts)
-    return Usage(size + TEMPLATE_TOKENS, sampling.max_tokens)
+    return Usage(size + TEMPLATE_TOKENS, request.limit or sampling.max_tokens)
+
+
+def tier_word(value: object) -> str:
+    """Empty for the standard price."""
+    return value if isinstance(value, str) and value in (*TIER_FACTORS, "ultrafast") else ""
 
 
 class Prices:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
+        asked = (settings.extra_body.get(name) for name in ("service_tier", "speed", "inference_geo"))
+        self.tiers = {"", " ".join(filter(None, map(tier_word, asked)))}  # that a call may be billed at
         price = settings.price
         gpus = (price and price.gpus) or settings.tensor_parallel_size * settings.data_parallel_size
         # What one server costs, for a model that is paid by time.
@@ -46,13 +57,20 @@ class Prices:
         if price.input is None or price.output is None:
             return None
         cached_price = price.input if price.cached_input is None else price.cached_input
-        sent = (usage.input_tokens - usage.cached_tokens) * price.input + usage.cached_tokens * cached_price
-        return (sent + usage.output_tokens * price.output) / 1e6
+        write_price = price.input * CACHE_WRITE_FACTOR if price.cache_write is None else price.cache_write
+        sent = (
+            (usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens) * price.input
+            + usage.cached_tokens * cached_price
+            + usage.cache_write_tokens * write_price
+        )
+        factor = math.prod(TIER_FACTORS.get(word, 1) for word in usage.tier.split())
+        return factor * (sent + usage.output_tokens * price.output) / 1e6
 
-    def most_cost(self, request: Request) -> float | None:
+    def most_cost(self, most: Usage) -> float | None:
         if self.per_second is not None:
             return self.per_second * self._settings.timeout
-        return self.cost(most_usage(request))
+        costs = [self.cost(replace(most, tier=tier)) for tier in tuple(self.tiers)]
+        return max((cost for cost in costs if cost is not None), default=None)
 
     def effective(self) -> Price | None:
         """The configured price, or the list price for a prompt of ordinary length."""
@@ -86,7 +104,11 @@ class Prices:
         tokens = Tokens(
             input_tokens=usage.input_tokens,
             cache_read_tokens=usage.cached_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
             output_tokens=usage.output_tokens,
         )
-        calculated = model.calc_price(tokens, provider, genai_request_timestamp=datetime.now(UTC))
-        return float(calculated.total_price)
+        words = usage.tier.split()
+        tier = next((word for word in words if word != "us"), None)
+        context = dict.fromkeys(("service_tier", "speed", "processing"), tier) if tier else None
+        calculated = model.calc_price(tokens, provider, price_context=context)
+        return float(calculated.total_price) * (TIER_FACTORS["us"] if "us" in words else 1)

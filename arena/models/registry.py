@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from arena import background
@@ -9,7 +10,8 @@ from arena.errors import InputError
 from arena.models.address import server_urls
 from arena.models.prices import Prices
 from arena.settings.models import BUILT_IN, BUILT_IN_JUDGE, ModelSettings, model_named
-from arena_benchmarks.errors import unknown
+from arena_benchmarks.errors import first_few, unknown
+from arena_judges.chat import Request, chat
 
 if TYPE_CHECKING:
     from arena.models.client import Client
@@ -43,6 +45,20 @@ class Models:
                     atexit.register(self.close)
                 self._clients[name] = Client(name, settings, self._store)
             return self._clients[name]
+
+    def unpriced(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.get(name).most_cost(Request(chat("?"))) is None]
+
+    def daily_limit_warning(self) -> str | None:
+        """For the models that voters can call and `voting.daily_usd` cannot count."""
+        voting = self._settings.voting
+        called = [*(voting.models or self.names()), voting.moderation_model]
+        if not (names := self.unpriced(dict.fromkeys(filter(None, called)))):
+            return None
+        return (
+            f"voting.daily_usd cannot count {first_few(names)}, for want of a price, so voters can spend "
+            "without limit there. Set price in arena.toml, such as price = { input = 0.15, output = 0.60 }."
+        )
 
     def describe(self, name: str) -> dict[str, Any]:
         """For the operator's eyes: it holds addresses and paths."""

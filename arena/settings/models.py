@@ -42,13 +42,16 @@ class Price(Section):
     input: Dollars | None = None
     output: Dollars | None = None
     cached_input: Dollars | None = None
+    cache_write: Dollars | None = None
     gpu_hour: Dollars | None = None
     gpus: Count | None = None  # of each server; a launched one has as many as its parallel sizes take
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         given = {name for name, value in self if value is not None}
-        if given - {"cached_input"} != {"input", "output"} and given - {"gpus"} != {"gpu_hour"}:
+        if given - {"cached_input", "cache_write"} != {"input", "output"} and given - {"gpus"} != {
+            "gpu_hour"
+        }:
             raise ValueError("write { input = 0.15, output = 0.60 } or { gpu_hour = 2.50 }")
         if (self.cached_input or 0) > (self.input or 0):
             raise ValueError("cached_input is above input. Swap them")
@@ -64,9 +67,10 @@ class ModelSettings(Section):
     concurrency: Count = 16  # the default depends on the provider
     requests_per_minute: Count | None = None
     tokens_per_minute: Count | None = None
-    timeout: Positive = 600  # seconds, for one attempt
+    timeout: Positive = 600  # seconds, for one try
     max_model_len: Count | None = None
     reasoning: str | None = None  # the effort of requests that name none
+    min_token_limit: Count | None = None  # raises lower limits that the user did not set, such as a judge's
     extra_body: dict[str, Any] = Field(default_factory=dict)
     family: str | None = None  # its maker or line, for identity leaks and a judge's self-preference
     threads: Count | None = None

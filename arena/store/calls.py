@@ -2,14 +2,19 @@
 
 from typing import Any
 
-from sqlalchemy import JSON
+from sqlalchemy import JSON, false
 from sqlmodel import Field, SQLModel
 
 from arena.store.columns import AnyText
 
+_EMPTY = {"server_default": ""}
+
 
 class Call(SQLModel, table=True):
-    """One reply that was paid for. Money spent is the sum of this table."""
+    """One reply that was paid for. Money spent is the sum of this table.
+
+    One that was replaced or could not be used stays in the books, with "~" and a suffix after its key.
+    """
 
     __tablename__ = "calls"
 
@@ -30,6 +35,14 @@ class Call(SQLModel, table=True):
     latency: float
     cost_usd: float | None = None
     created_at: float = Field(index=True)
+    cache_write_tokens: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
+    tier: str = Field(default="", sa_type=AnyText, sa_column_kwargs=_EMPTY)
+    served: str = Field(default="", sa_type=AnyText, sa_column_kwargs=_EMPTY)
+    fingerprint: str = Field(default="", sa_type=AnyText, sa_column_kwargs=_EMPTY)
+    note: str = Field(default="", sa_type=AnyText, sa_column_kwargs=_EMPTY)  # the server's words for a block
+    token_limit: int | None = None  # where it was raised above the request's
+    # Stored before a provider's trouble was told from a model's reply, and never reused.
+    doubtful: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
 
 
 class Budget(SQLModel, table=True):

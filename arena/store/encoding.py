@@ -11,6 +11,8 @@ from typing import Any
 from arena_judges.chat import Reply, Request, Usage
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, default=dict)
+# Fields of Reply and Usage that stored hashes were made without. Even 0 or "" would move those.
+_ONLY_IF_SET = {"cache_write_tokens", "tier", "served", "fingerprint", "note"}
 
 
 def digest(value: Any) -> str:
@@ -18,7 +20,7 @@ def digest(value: Any) -> str:
 
 
 def as_json(record: Any) -> dict[str, Any]:
-    """A dataclass's fields, less the empty ones, so that a field added later changes no hash."""
+    """A dataclass's fields, less the empty ones but 0 and "". So a new field that is None changes no hash."""
     values = {}
     for name in record.__dataclass_fields__:
         value = getattr(record, name)
@@ -40,7 +42,11 @@ def request_json(request: Request, sample: int = 0) -> dict[str, Any]:
 
 
 def reply_json(reply: Reply) -> dict[str, Any]:
-    return as_json(reply) | {"usage": as_json(reply.usage)}
+    whole, usage = (
+        {name: value for name, value in as_json(record).items() if value or name not in _ONLY_IF_SET}
+        for record in (reply, reply.usage)
+    )
+    return whole | {"usage": usage}
 
 
 def reply_from_json(values: Mapping[str, Any]) -> Reply:

@@ -21,10 +21,19 @@ spec:
           resources: {limits: {nvidia.com/gpu: 1}}
           volumeMounts:
             - {name: settings, mountPath: /etc/vllm}
+            - {name: weights, mountPath: /root/.cache/huggingface}
             - {name: shared-memory, mountPath: /dev/shm}
       volumes:
         - {name: settings, configMap: {name: judge-settings}}
+        - {name: weights, persistentVolumeClaim: {claimName: judge-weights}}
         - {name: shared-memory, emptyDir: {medium: Memory, sizeLimit: 8Gi}}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: judge-weights}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 50Gi}}
 ---
 apiVersion: v1
 kind: Service

@@ -37,6 +37,9 @@ class Request:
     messages: Sequence[Message]
     sampling: Sampling = field(default_factory=Sampling)
     reask: int = 0  # a higher number makes the same request a new call, not a stored one
+    # The limit to send, where it is settled, as by --max-tokens. Else a model that thinks is given more
+    # than `sampling.max_tokens`. It is no part of a call's key.
+    limit: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,8 @@ class Usage:
     output_tokens: int | None = None
     cached_tokens: int = 0
     reasoning_tokens: int = 0
+    cache_write_tokens: int = 0  # part of the input too
+    tier: str = ""  # words for what changes the price, such as "flex", "batch" or "fast us"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +64,20 @@ class Reply:
     dropped: tuple[str, ...] = ()  # names of the Sampling fields that the provider could not honour
     latency: float = 0.0
     cost_usd: float | None = None  # None is unknown, never free
+    served: str = ""  # the model that the server says answered
+    fingerprint: str = ""  # the server's `system_fingerprint`
+    note: str = ""  # the server's words for a block
+    limit: int | None = None  # the token limit, where it was raised above the request's
 
 
 class ModelError(Exception):
     """A model could not answer. The message is fit to show, and never holds a key."""
 
+    paid: Reply | None = None  # what was billed all the same, and cannot be used
+
 
 class CallFailed(ModelError):
-    """This call failed after its retries. Other calls may work, and a later attempt may too."""
+    """This call failed after its retries. Other calls may work, and this one may later."""
 
 
 class ContextOverflow(ModelError):

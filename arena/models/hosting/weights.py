@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,11 @@ from arena_judges.chat import ModelUnusable
 
 Report = Callable[..., None]
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/[\w.-]+)(/(?P<file>.+\.gguf))?")
+# So that a change upstream cannot change what a built-in name means.
+PINNED = {
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+}
 _DESCRIPTION = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
@@ -81,10 +87,10 @@ def _make(model: str, target: Path, report: Report) -> None:
     from arena.models.hosting.convert import convert
 
     report(doing="Converting")
-    partial = target.with_suffix(".partial")  # so that a killed conversion is never taken for a model
+    unfinished = target.with_suffix(".partial")  # a killed conversion must never be taken for a model
     with _convertible(model):
-        convert(source, partial)
-    partial.replace(target)
+        convert(source, unfinished)
+    unfinished.replace(target)
 
 
 def _download(model: str, scratch: Path, report: Report) -> Path:
@@ -96,20 +102,17 @@ def _download(model: str, scratch: Path, report: Report) -> Path:
 
     report(doing="Downloading")
     repository, bar = name["repository"], _reporting_bar(report)
+    snapshot = partial(snapshot_download, repository, revision=PINNED.get(repository))
     try:
         if name["file"]:
             return Path(
                 hf_hub_download(repository, name["file"], local_dir=scratch / repository, tqdm_class=bar)
             )
-        folder = Path(snapshot_download(repository, allow_patterns=list(_DESCRIPTION)))
+        folder = Path(snapshot(allow_patterns=list(_DESCRIPTION)))
         if (folder / "config.json").exists():
             with _convertible(model):  # before the gigabytes
                 read_description(folder)
-            return Path(
-                snapshot_download(
-                    repository, allow_patterns=[*_DESCRIPTION, "model*.safetensors"], tqdm_class=bar
-                )
-            )
+            return Path(snapshot(allow_patterns=[*_DESCRIPTION, "model*.safetensors"], tqdm_class=bar))
     except WeightsError:
         raise
     except Exception as error:  # the hub's client lets its HTTP library's errors through

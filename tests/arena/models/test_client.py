@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from arena_judges.chat import Message, Request, Sampling, Unsupported, Usage
+from arena_judges.chat import Message, ModelUnusable, Request, Sampling, Unsupported, Usage
 from tests.support.asking import ask, request, stream
-from tests.support.fake_server import Answer, Fault, in_turn
+from tests.support.fake_server import Answer, Fault, in_turn, prompt_of
 from tests.support.waiting import wait_until
 
 SCHEMA = {
@@ -67,8 +67,12 @@ def test_null_content_is_an_empty_reply_and_no_usage_is_an_unknown_cost(client, 
     ],
 )
 def test_a_content_block_is_a_refusal(client, fake, answer):
-    fake.script = in_turn(answer)
-    assert (ask(client).finish, stream(client)[1].finish, fake.count) == ("refusal", "refusal", 2)
+    fake.script = lambda body: answer if prompt_of(body) == "Bad." else "Hello."
+    for reply in (ask(client, "Bad."), stream(client, "Bad.")[1]):
+        assert reply.finish == "refusal" and reply.note
+    fake.script = in_turn(answer)  # a voter must not be shown a blocked account as a model's refusal
+    with pytest.raises(ModelUnusable, match="harmless question"):
+        stream(client)
 
 
 def test_the_models_own_refusal_is_kept(configure, fake):
@@ -98,6 +102,8 @@ def test_vllm_gets_every_sampling_setting(configure, fake):
         "temperature": 0,
         "top_p": 1,
         "top_k": 5,
+        "min_p": 0,
+        "repetition_penalty": 1,
         "seed": 0,
         "stop": ["x"],
         "reasoning_effort": "low",
@@ -117,7 +123,7 @@ def test_openai_keeps_the_first_token_free_when_its_probabilities_are_wanted(con
 def test_anthropic_gets_only_what_its_sdk_knows(configure, fake):
     from anthropic.types.message_create_params import MessageCreateParamsStreaming
 
-    client = configure("m", provider="anthropic").models.get("m")
+    client = configure("m", provider="anthropic", model="claude-sonnet-5-5").models.get("m")
     turns = [
         Message("system", "Be brief."),
         Message("user", "1"),
@@ -135,10 +141,11 @@ def test_anthropic_gets_only_what_its_sdk_knows(configure, fake):
 
 
 def test_anthropic_keeps_the_schema_when_only_the_effort_is_refused(configure, fake):
-    fake.script = in_turn(Fault(400, "output_config.effort: Extra inputs are not permitted"), "{}")
+    refusal = Fault(400, "output_config.effort: Extra inputs are not permitted")
+    fake.script = lambda body: refusal if "effort" in body["output_config"] else "{}"
     reply = ask(configure("m", provider="anthropic").models.get("m"), reasoning="low", json_schema=SCHEMA)
-    assert (reply.dropped, list(fake.requests[1]["output_config"])) == (
-        ("reasoning", "temperature"),
+    assert (reply.dropped, list(fake.requests[-1]["output_config"])) == (
+        ("reasoning",),
         ["format"],
     )
 
@@ -185,11 +192,11 @@ def test_the_token_limit_is_renamed_for_an_older_server(configure, fake):
         "max_completion_tokens", "Unrecognized request argument supplied: max_completion_tokens"
     )
     assert [ask(client, max_tokens=7).dropped for _ in range(2)] == [(), ()]
-    assert [body.get("max_tokens") for body in fake.requests] == [None, 7, 7]
+    assert [body.get("max_tokens") for body in fake.requests] == [7, None, 7, 7]
 
 
 def test_a_token_limit_that_is_skipped_in_silence_is_noticed(configure, fake):
-    client = configure("m", provider="openai").models.get("m")
+    client = configure("m").models.get("m")
     fake.script = lambda body: "word " * body.get("max_tokens", 500)
     assert [ask(client, max_tokens=7).dropped for _ in range(2)] == [("max_tokens",), ()]
 

@@ -34,7 +34,7 @@ def test_a_time_out_is_tried_again_and_then_named(configure, fake):
     client = configure("m", timeout=1).models.get("m")
     fake.script = in_turn(Answer("Late.", delay=60), "In time.", Answer("Late.", delay=60))
     assert ask(client).text == "In time."
-    with pytest.raises(CallFailed, match=r"3 attempts.*timeout of 1 s"):
+    with pytest.raises(CallFailed, match=r"3 tries.*timeout of 1 s"):
         ask(client)
 
 
@@ -123,7 +123,7 @@ def test_a_restart_of_the_server_is_waited_out(configure, fake, monkeypatch):
 
     async def ask_across_the_gap():
         asking = asyncio.create_task(client.ask(request()))
-        await asyncio.sleep(0.3)  # longer than three attempts take
+        await asyncio.sleep(0.3)  # longer than three tries take
         await asyncio.to_thread(fake.start)
         return await asking
 
@@ -142,8 +142,8 @@ def test_one_item_that_always_fails_does_not_hold_back_the_others(configure, fak
 def test_a_server_that_never_works_gets_full_patience_once(configure, fake):
     client = configure("m").models.get("m")
     fake.script = in_turn(Fault(500))
-    assert [str(ask_all(client, ["?"])[0])[:25] for _ in range(2)] == [
-        f"m failed after {n} attempts" for n in (8, 3)
+    assert [str(ask_all(client, ["?"])[0])[:22] for _ in range(2)] == [
+        f"m failed after {n} tries" for n in (8, 3)
     ]
 
 

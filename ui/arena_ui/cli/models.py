@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from arena_ui.cli.output import AsJson, note, print_json, say
+from arena_ui.cli.output import AsJson, note, print_json, print_table, say
 
 COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -49,19 +49,24 @@ def doctor(
     start: Annotated[
         bool, typer.Option("--start", help="Also download local models and launch vLLM.")
     ] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="For a few cents, try each model on all that Arena relies on.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check the settings, the database, the data and each model. Asks each model one short question."""
     from arena.doctor import examine
 
     checks = []
-    for check in examine(start):
+    for check in examine(start, full):
         checks.append(check)
-        if not as_json:
+        if not as_json and not check.ability:
             say(f"{check.status:8}{check.check}: {check.detail}", COLOURS[check.status])
     failed = [check.check for check in checks if check.status == "failed"]
     if as_json:
         print_json({"ok": not failed, "checks": [asdict(check) for check in checks]})
+    elif rows := [(each.model, each.ability, each.status, each.detail) for each in checks if each.ability]:
+        print_table(("model", "ability", "status", "detail"), rows)
     if failed:
         raise typer.Exit(2 if "settings" in failed else 1)
 
