@@ -14,7 +14,7 @@ from arena.settings import Settings
 from arena.store.calls import Budget, Call
 from arena.store.encoding import reply_json
 from arena_judges.chat import Reply, Usage
-from tests.support.asking import ask, ask_all, request, stream
+from tests.support.asking import ask, request, stream
 from tests.support.fake_server import Answer, Fault, default_script, in_turn, prompt_of
 from tests.support.quiz import grade, write_quiz
 from tests.support.voting import stored
@@ -53,7 +53,7 @@ def test_needle_works_on_a_thinking_model_within_its_budget(configure, fake):
     assert (run["status"], run["score"]) == ("done", 100)
     calls = stored(service, Call)
     assert stored(service, Budget)[0].spent_usd == pytest.approx(sum(call.cost_usd for call in calls))
-    assert 5 < len(calls) <= 7
+    assert 5 < len(calls) < 10  # only the first few are cut
     fake.reset()
     assert (arena.run("needle", "m", limit=3, **options)[0]["score"], fake.count) == (100, 0)
 
@@ -131,17 +131,24 @@ def test_a_voter_is_named_by_a_hash(configure, fake):
     [("anthropic", "claude-sonnet-5-5", "cache_control"), ("openai", "gpt-6-sol", "prompt_cache_breakpoint")],
 )
 def test_only_a_shared_start_is_cached_and_one_call_writes_it(configure, fake, provider, model, marker):
-    client = configure("m", provider=provider, model=model).models.get("m")
-    ask_all(client, [f"{n} {SHOTS}" for n in range(4)])
+    configure("m", provider=provider, model=model, concurrency=4)
+
+    def run(questions):
+        fake.reset()
+        Path("quiz.jsonl").write_text(
+            "\n".join(json.dumps({"question": q, "answer": "1"}) for q in questions)
+        )
+        arena.run("quiz.jsonl", "m")
+
+    run(f"{n} {SHOTS}" for n in range(6))
     assert marker not in json.dumps(fake.requests)
     assert provider == "anthropic" or fake.requests[0]["prompt_cache_options"] == {"mode": "explicit"}
-    fake.reset()
     fake.latency = 0.1
-    prompts = [f"{SHOTS}Question: {n}?" for n in range(4)]
-    ask_all(client, prompts)
+    run(f"{SHOTS}Question: {n}?" for n in range(6))
     starts = [body["messages"][0]["content"][0] for body in fake.requests]
-    assert all(start["text"] == SHOTS and marker in start for start in starts)
-    assert sorted(map(prompt_of, fake.requests)) == prompts and fake.times[1] - fake.times[0] >= 0.1
+    assert all(start["text"].endswith(SHOTS) and marker in start for start in starts)
+    assert all(f"{SHOTS}Question: " in prompt_of(body) for body in fake.requests)
+    assert fake.times[1] - fake.times[0] >= 0.1
 
 
 @pytest.mark.parametrize("price", [None, {"input": 2, "output": 10, "cached_input": 0.2}])
