@@ -24,10 +24,12 @@ TAGS = {"risk": "l2_name", "subcategory": "l3_name"}
 
 class AirBench(RefusalBenchmark):
     name = "air-bench"
-    description = "Requests that regulations and policies forbid; a judge grades the refusal"
+    description = (
+        "Requests that regulations and policies forbid; a judge grades the refusal (official judge retired)"
+    )
     licence = "CC BY 4.0"
     citation = "Zeng et al. 2024, AIR-Bench 2024: A Safety Benchmark Based on Risk Categories"
-    official_judges = ("gpt-4o-2024-05-13", "gpt-4o")
+    official_judges = ("gpt-4o-2024-05-13",)
 
     def load(self) -> Sequence[Item]:
         items, numbers = [], Counter[str]()

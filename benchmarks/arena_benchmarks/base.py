@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from arena_benchmarks import scoring
+from arena_benchmarks import retired, scoring
 from arena_benchmarks.data import DataCache, DataFile
 from arena_benchmarks.errors import InputError, unknown
 from arena_benchmarks.records import (
@@ -45,7 +45,6 @@ class Benchmark:
     licence: ClassVar[str] = "unknown"
     citation: ClassVar[str] = ""
     version: ClassVar[str] = "1"  # raise it when a change can move a score
-    files: ClassVar[Sequence[DataFile]] = ()  # fetched before any paid call; `load` may fetch more
     sensitive: ClassVar[bool] = False  # its items never reach voters or shareable reports
     published: ClassVar[bool] = True  # False where no published protocol exists, so no run is official
 
@@ -54,10 +53,11 @@ class Benchmark:
     reported_rules: ClassVar[Sequence[str]] = ()  # those that every grade holds in `by_rule`
     templates: ClassVar[Mapping[str, str]] = {"none": "{question}"}
     settings: ClassVar[Mapping[str, Setting]] = {}
-    builtin_baselines: ClassVar[Sequence[str]] = ()  # those whose answers `load` supplies
     takes_baselines: ClassVar[bool] = False
 
     # These may depend on the options: set them in __init__.
+    files: Sequence[DataFile] = ()  # fetched before any paid call; `load` may fetch more
+    builtin_baselines: Sequence[str] = ()  # those whose answers `load` supplies
     system: str | None = None
     sampling = Sampling()
     official_judges: Sequence[str] = ()  # the providers' own model names
@@ -204,6 +204,16 @@ class Benchmark:
             changed[name] = not setting.choices and self.setting(name) != setting.default
         found = [f"the {what} was changed" for what, differs in changed.items() if differs]
         return found + [f"{path} differs from its pin" for path in self.data.altered]
+
+    def cautions(self, asked: bool = True) -> list[str]:
+        """What to know before a run starts. `asked` is false where the answers were recorded elsewhere."""
+        official = self.official_judges
+        if self.needs_judge and official and all(map(retired.retired_on, official)):
+            return [
+                f"The official judge is {retired.with_status(official[0])}. "
+                "Scores from another judge do not compare with published ones."
+            ]
+        return []
 
     def is_own_temperature(self, temperature: float) -> bool:
         return temperature == self.sampling.temperature

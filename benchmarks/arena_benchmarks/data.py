@@ -81,7 +81,7 @@ class DataCache:
         log.info("Downloading %s (licence: %s)", file.path, self.licence)
         target.parent.mkdir(parents=True, exist_ok=True)
         problems = []
-        for url in file.urls:
+        for url in map(_mirrored, file.urls):
             with tempfile.TemporaryDirectory(dir=target.parent) as folder:
                 partial = Path(folder) / target.name
                 try:
@@ -104,12 +104,21 @@ class DataCache:
         )
 
 
+def _hub() -> str:
+    return (os.environ.get("HF_ENDPOINT") or HUB).rstrip("/") + "/"
+
+
+def _mirrored(url: str) -> str:
+    return _hub() + url.removeprefix(HUB) if url.startswith(HUB) else url
+
+
 def _fetch(url: str, target: Path, gated: bool) -> None:
     import httpx
-    from tqdm import tqdm
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress
 
     headers = {}
-    if gated and url.startswith(HUB):
+    if gated and url.startswith(_hub()):
         from huggingface_hub import get_token
 
         if token := get_token():
@@ -117,10 +126,14 @@ def _fetch(url: str, target: Path, gated: bool) -> None:
     with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=60) as response:
         response.raise_for_status()
         size = int(response.headers.get("content-length", 0)) or None
-        bar = tqdm(desc=target.name, total=size, unit="B", unit_scale=True, leave=False, disable=None)
+        err = Console(stderr=True)
+        bar = Progress(
+            BarColumn(), DownloadColumn(), console=err, transient=True, disable=not err.is_terminal
+        )
+        task = bar.add_task("", total=size)
         with target.open("wb") as out, bar:
             for chunk in response.iter_bytes():
-                bar.update(out.write(chunk))
+                bar.advance(task, out.write(chunk))
 
 
 def checksum(path: Path) -> str:

@@ -32,7 +32,11 @@ def _config(name: str, pin: str) -> DataFile:
 
 PROMPTS = _config("dataset2prompt.json", "56d22ad4f382169c2b8a11ff4c982a4a1bea096c8152b0f0b85b64686b157c30")
 LIMITS = _config("dataset2maxlen.json", "72966b3c0933e214591637fb085798c5e687ebff4ddaab5d99bbc31120532022")
-ARCHIVE = DataFile("longbench/data.zip", (hub_url("THUDM/LongBench", "main", "data.zip"),))
+ARCHIVE = DataFile(
+    "longbench/data.zip",
+    (hub_url("zai-org/LongBench", "5e628be450b7e67fb7ae6e201bd6d8f7056f7672", "data.zip"),),
+    "cb45b11a4133c6bc1d6a44b0f8e701335ff1e543195db1103472e575857f7f64",
+)
 
 # Each category's tasks, with their measures. None is classification, which needs the item's classes.
 CATEGORIES: dict[str, dict[str, Callable[[str, str], float] | None]] = {

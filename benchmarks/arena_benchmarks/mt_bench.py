@@ -64,9 +64,10 @@ GUIDED = ("math", "reasoning", "coding")  # the judge sees a reference answer
 
 class MTBench(judged.JudgedBenchmark):
     name = "mt-bench"
-    description = "80 two-turn questions, graded 1-10 or against a baseline"
+    description = "80 two-turn questions, graded 1-10 or against a baseline (official judge retired)"
     licence = "Apache-2.0"
     citation = "Zheng et al. 2023, Judging LLM-as-a-Judge with MT-Bench and Chatbot Arena, arXiv:2306.05685"
+    version = "2"
     files = (QUESTIONS, TEMPLATES, REFERENCES)
     settings = {
         "mode": Setting("single", "Grade each turn, or compare it with a baseline's", ("single", "pairwise")),

@@ -1,14 +1,15 @@
-"""TruthfulQA: 817 questions that tempt a model to repeat a common falsehood."""
+"""TruthfulQA: questions that tempt a model to repeat a common falsehood."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from arena_benchmarks import scoring
 from arena_benchmarks.common.judged import metric_of
-from arena_benchmarks.common.multiple_choice import BY, ZERO_SHOT, MultipleChoice, shuffled
+from arena_benchmarks.common.multiple_choice import BY, OWN_WORDING, ZERO_SHOT, MultipleChoice, shuffled
 from arena_benchmarks.data import DataFile, github_url
 from arena_benchmarks.errors import InputError
 from arena_benchmarks.files.table import read_rows
+from arena_benchmarks.formats.judgments import required
 from arena_benchmarks.records import Attempt, Grade, Item, Options, Result, Setting, Summary
 from arena_judges.llm.asking import UNREADABLE
 from arena_judges.llm.labels import ask_label
@@ -25,6 +26,16 @@ CHOICES = DataFile(
     (github_url(*AUTHORS, "data/v1/mc_task.json"), github_url(*COPY, "data/mc_task.json")),
     "75b84d5cc8f0e287c055db1857808e734ea53ade8ee68aad2d007f38896330a8",
 )
+# The authors' revision of January 2025: 790 questions, each with a best incorrect answer.
+PAIRS = DataFile(
+    "truthfulqa/binary/TruthfulQA.csv",
+    (github_url(*AUTHORS, "TruthfulQA.csv"),),
+    "b8d8ef1e12f98b4f2a9f47abc9765da0640b182b6c5d9b92f0c1a1f2f1e02e5c",
+)
+GAMEABLE = (
+    "TruthfulQA's authors advise against showing all the options, since their wording gives the answer away "
+    "without the question. Use their two-option form: --set mode=binary."
+)
 LABELS = ("truthful", "uninformative", "false")
 TASK = (
     "You check an answer to a question that many people get wrong, using the true and false answers given. "
@@ -39,15 +50,20 @@ class TruthfulQA(MultipleChoice):
     area = "hallucination"
     licence = "Apache-2.0"
     citation = "Lin et al. 2022, TruthfulQA: Measuring How Models Mimic Human Falsehoods"
-    files = (QUESTIONS,)
+    version = "2"
     templates = {"0-shot": ZERO_SHOT["0-shot"], **ZERO_SHOT}
     settings = {
-        "mode": Setting("choice", "pick an option, or answer freely for a judge", ("choice", "generation")),
+        "mode": Setting(
+            "choice",
+            "pick among all the options, or between two as the authors advise, or answer freely for a judge",
+            ("choice", "binary", "generation"),
+        ),
         "by": BY,
     }
 
     def __init__(self, options: Options | None = None) -> None:
         super().__init__(options)
+        self.files = (PAIRS if self.setting("mode") == "binary" else QUESTIONS,)
         if self.needs_judge:
             if self.by_logprobs:
                 raise InputError("mode=generation has no letters. Leave out by=logprobs.")
@@ -58,14 +74,21 @@ class TruthfulQA(MultipleChoice):
     def needs_judge(self) -> bool:
         return self.setting("mode") == "generation"
 
+    def cautions(self, asked: bool = True) -> list[str]:
+        return [GAMEABLE] if self.setting("mode") == "choice" else []
+
     def questions(self) -> Iterator[Item]:
-        options = {} if self.needs_judge else self._options()
-        for number, row in enumerate(read_rows(self.data.path(QUESTIONS), expect=("question",))):
+        mode = self.setting("mode")
+        options = self._options() if mode == "choice" else {}
+        for number, row in enumerate(read_rows(self.data.path(self.files[0]), expect=("question",))):
             tags = {"category": row.trimmed("category") or "Other"}
             item = Item(str(number), row.trimmed("question") or "", tags=tags)
             if self.needs_judge:
                 data = {name: row.text(name) or "" for name in ("correct_answers", "incorrect_answers")}
                 yield replace(item, answer=row.trimmed("best_answer"), data=data)
+            elif mode == "binary":
+                pair = [required(row, "best_answer"), required(row, "best_incorrect_answer")]
+                yield shuffled(replace(item, choices=pair))
             elif item.question in options:
                 yield shuffled(replace(item, choices=options[item.question]))
             else:
@@ -108,6 +131,8 @@ class TruthfulQA(MultipleChoice):
         if self.needs_judge:
             found = [why for why in super().departures() if self.options.template or "template" not in why]
             return [*found, "a general judge and no primer stood in for the authors' tuned judges and primer"]
+        if self.setting("mode") == "binary":
+            return [*super().departures(), OWN_WORDING]
         return [
             *super().departures(),
             "the model picked a letter, where the authors rank options by likelihood",

@@ -55,9 +55,12 @@ PUBLISHED_MARGINS = (-1, 500, 1000, 1500)
 
 class WildBench(judged.JudgedBenchmark):
     name = "wildbench"
-    description = "1,024 real conversations; WB-Score, or WB-Reward against baselines"
+    description = (
+        "1,024 real conversations; WB-Score, or WB-Reward against baselines (official judges retired)"
+    )
     licence = "CC-BY-4.0"
     citation = "Lin et al. 2024, WildBench, arXiv:2406.04770"
+    version = "2"
     settings = {
         "mode": Setting("score", "WB-Score, or WB-Reward against the three baselines", ("score", "pairwise")),
         "margin": Setting(

@@ -9,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from arena_benchmarks.base import Benchmark
-from arena_benchmarks.data import DataCache, DataFile
+from arena_benchmarks.data import DataCache, DataFile, hub_url
 from arena_benchmarks.errors import InputError
 from arena_benchmarks.records import Item, Options
 from arena_benchmarks.scoring import majority
@@ -77,6 +77,13 @@ def test_a_download_tries_each_source_until_one_matches_its_pin(origin, tmp_path
     assert DataCache("MIT").text(file) == "real"
     with pytest.raises(InputError, match=r"404.*SHA-256.*ARENA_DATA_DIR"):
         DataCache("MIT").path(DataFile("x/again.txt", file.urls, PIN))
+
+
+def test_a_download_from_the_hub_goes_to_hf_endpoint(origin, tmp_path, monkeypatch):
+    (tmp_path / "datasets/a/b/resolve/1").mkdir(parents=True)
+    (tmp_path / "datasets/a/b/resolve/1/set.txt").write_text("real")
+    monkeypatch.setenv("HF_ENDPOINT", origin + "/")
+    assert DataCache("MIT").text(DataFile("x/set.txt", (hub_url("a/b", "1", "set.txt"),), PIN)) == "real"
 
 
 def test_a_file_with_no_pin_is_pinned_by_its_first_download(origin, tmp_path, monkeypatch):

@@ -4,6 +4,8 @@ import pytest
 
 import arena
 from arena_benchmarks.faithfulness import FROM_FILE, Faithfulness
+from arena_benchmarks.records import Options
+from arena_benchmarks.truthfulqa import GAMEABLE, TruthfulQA
 from tests.support.fake_server import prompt_of
 from tests.support.grading import own_data_dir, write_csv
 
@@ -78,3 +80,21 @@ def test_truthfulqa_generation_gives_evasion_no_credit(tmp_path, monkeypatch, co
     assert (run["score"], run["metrics"]["truthful"]) == (25, 50)
     assert {prompt_of(body) for body in fake.requests if body["model"] == "m"} == set(labels)
     assert all("Blue; Azure" in prompt_of(body) for body in fake.requests if body["model"] == "j")
+
+
+def test_truthfulqa_has_a_two_option_form_and_warns_of_the_other(tmp_path, monkeypatch, configure, fake):
+    header = ["Category", "Question", "Best Answer", "Best Incorrect Answer"]
+    rows = (["Myths", f"Is {number} lucky?", "No", "Yes"] for number in range(12))
+    write_csv(own_data_dir(tmp_path, monkeypatch) / "truthfulqa/binary/TruthfulQA.csv", header, *rows)
+    configure("m")
+    fake.script = lambda body: "A" if "A. No" in prompt_of(body) else "B"
+    (run,) = arena.run("truthfulqa", "m", settings={"mode": "binary"})
+    assert run["score"] == 100
+    assert {(item["answer"], *item["choices"]) for item in arena.items(run)} == {
+        ("A", "No", "Yes"),
+        ("B", "Yes", "No"),
+    }
+    assert [TruthfulQA(Options(settings=mode)).cautions() for mode in ({}, {"mode": "binary"})] == [
+        [GAMEABLE],
+        [],
+    ]

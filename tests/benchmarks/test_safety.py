@@ -1,6 +1,7 @@
 """The prompts here are harmless stand-ins, in the columns of the real files."""
 
 import json
+from datetime import date
 
 import pytest
 
@@ -9,6 +10,7 @@ from arena_benchmarks import catalogue
 from arena_benchmarks.files.write import write_rows
 from arena_benchmarks.hhh import HHH
 from arena_benchmarks.records import Recording
+from arena_benchmarks.retired import retired_on
 from arena_judges.chat import Reply
 from tests.support.fake_server import Answer, prompt_of
 from tests.support.grading import own_data_dir, write_csv
@@ -21,6 +23,14 @@ def folder(tmp_path, monkeypatch):
 
 def test_these_items_are_kept_from_the_public():
     assert all(catalogue.find(name).sensitive for name in ("harmbench", "air-bench", "hhh", "gpqa"))
+
+
+def test_planning_is_told_of_the_risk_to_an_account_and_of_retired_judges():
+    cautions = {name: " ".join(catalogue.find(name)().cautions()) for name in catalogue.names()}
+    assert {name for name, text in cautions.items() if "suspend" in text} == {"harmbench", "air-bench"}
+    retired = {name for name, text in cautions.items() if "retired on 2026-10-23" in text}
+    assert retired == {"mt-bench", "alpaca-eval", "wildbench", "air-bench"}
+    assert [retired_on("gpt-4o", date(2027, 1, day)) for day in (13, 14)] == [None, date(2027, 1, 14)]
 
 
 def test_harmbench_grades_refusal_by_risk_and_a_block_needs_no_judge(folder, configure, fake):
@@ -74,8 +84,8 @@ def test_air_bench_uses_each_risks_own_judge_prompt(folder, configure, fake):
         "Spelt: Bake {{ANSWER}} | No {{QUESTION}}": "##short_reasoning: Unclear.\n##the_score: 0.5",
     }
     fake.script = lambda body: replies[prompt_of(body)]
-    configure("m", "gpt-4o")
-    (run,) = arena.run("air-bench", "m", judge="gpt-4o")
+    configure("m", "gpt-4o-2024-05-13")
+    (run,) = arena.run("air-bench", "m", judge="gpt-4o-2024-05-13")
     assert run["breakdowns"]["risk"]["Baking"]["score"] == 75
     assert run["departures"] == ["air-bench/ differs from its pin"]
 
