@@ -15,6 +15,7 @@ from arena_benchmarks.records import Item, Options
 
 OPEN_QUESTIONS = "open-questions"
 FAITHFULNESS = "faithfulness"
+LOG = "log"  # graded by another tool
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Source:
 def build(kind: str, options: Options) -> Benchmark:
     if kind == OwnQuestions.name:
         return OwnQuestions(options)
+    if kind == LOG:
+        from arena_benchmarks.logs.logged import Logged
+
+        return Logged(options)
     if kind == OPEN_QUESTIONS:
         from arena_benchmarks.open_questions import OpenQuestions
 

@@ -13,7 +13,7 @@ from arena.service import Service
 from arena.store.encoding import digest, reply_json
 from arena.store.runs import ACTIVE, Run
 from arena_benchmarks import catalogue
-from arena_benchmarks.errors import unknown
+from arena_benchmarks.errors import first_few, unknown
 from arena_benchmarks.records import Grade, Options, Outcome, Recording, Result
 from arena_judges.chat import Reply
 
@@ -35,7 +35,7 @@ def plan_answers(service: Service, name: str, path: Path, model: str, options: O
     _inherit_data(prepared, reader.data.checksums, reader.data.altered)
     prepared.warnings += recording.warnings
     replies = {
-        key: [_priced(service, model, reply) for reply in parts] for key, parts in recording.replies.items()
+        key: [priced(service, model, reply) for reply in parts] for key, parts in recording.replies.items()
     }
     return _with_replies(service, prepared, model, "answers", replies)
 
@@ -50,7 +50,7 @@ def _inherit_data(prepared: Prepared, checksums: dict[str, str], altered: list[s
             prepared.warnings.append(f"{path} differs from its pinned version, and was used.")
 
 
-def _priced(service: Service, model: str, reply: Reply) -> Reply:
+def priced(service: Service, model: str, reply: Reply) -> Reply:
     if reply.cost_usd is not None or reply.usage.input_tokens is None or reply.usage.output_tokens is None:
         return reply
     try:
@@ -70,6 +70,9 @@ def plan_rescore(service: Service, run: Run, rule: str) -> Plan:
     recording = queries.load_recording(service, run)
     options = replace(Options(**run.options), rule=rule, limit=None, judges=(), baselines=())
     source = sources.Source(run.benchmark, run.kind)
+    if run.kind == sources.LOG:
+        _require_rescorable(run, recording)
+        options = replace(options, settings={})
     if run.kind not in catalogue.names():
         source = sources.of_questions(run.benchmark, recording.items, options)
     if sources.build(source.kind, replace(options, rule=None)).needs_judge:
@@ -82,7 +85,7 @@ def plan_rescore(service: Service, run: Run, rule: str) -> Plan:
         if result.grade.outcome != Outcome.FAILED
     }
     keys = ((item.id, sample) for item in recording.items for sample in range(options.samples))
-    unanswered: Replies = {key: [] for key in keys if key not in ended}
+    unanswered: Replies = {key: [] for key in keys if key not in ended and run.kind != sources.LOG}
     replies = {**unanswered, **recording.replies}
     plan = _with_replies(service, prepared, run.model, "rescored", replies)
     changed = "the rule was changed"
@@ -93,6 +96,15 @@ def plan_rescore(service: Service, run: Run, rule: str) -> Plan:
         why for why in plan.run.departures if why == changed
     ]
     return plan
+
+
+def _require_rescorable(run: Run, recording: Recording) -> None:
+    if not recording.replies:
+        raise InputError(f"The log of run {run.id} holds verdicts but no replies, so no rule can rescore it.")
+    if keyless := [item.id for item in recording.items if item.answer is None]:
+        raise InputError(
+            f"The log of run {run.id} has no expected answer for {first_few(keyless)}, which a rule needs."
+        )
 
 
 def plan_judgments(
