@@ -16,6 +16,7 @@ BUILT_IN = {
     "mt-bench": "mt_bench:MTBench",
     "alpaca-eval": "alpaca_eval:AlpacaEval",
     "wildbench": "wildbench:WildBench",
+    "arena-hard": "arena_hard:ArenaHard",
     "mmlu-pro": "mmlu_pro:MMLUPro",
     "c-eval": "c_eval:CEval",
     "cmmlu": "cmmlu:CMMLU",

@@ -59,6 +59,22 @@ def length_controlled(
     return rate, _interval(rate, error, questions.max() + 1)
 
 
+def style_controlled(
+    questions: Sequence[str], rows: Sequence[Sequence[float]]
+) -> tuple[float, tuple[float, float]]:
+    """The rate with no gap in style. Each row holds the outcomes won, those played, and then the gaps."""
+    table = np.array(rows, dtype=float)
+    won, played, gaps = table[:, 0], table[:, 1], table[:, 2:]
+    # Scaled but not centred: the mean gap is the model's own style, which is what is to be taken out.
+    sizes = np.sqrt((gaps**2).mean(axis=0))
+    features = np.column_stack([np.ones(len(table)), gaps / np.where(sizes > 0, sizes, 1)])
+    ridge = np.array([RIDGE] + [UNANCHORED_LENGTH_RIDGE] * len(sizes))
+    fit = fit_logistic(features, won / played, played, ridge)
+    _, groups = np.unique(questions, return_inverse=True)
+    rate, error = _rate_at_equal_length(fit, features * np.eye(len(ridge))[0], groups)
+    return rate, _interval(rate, error, groups.max() + 1)
+
+
 def _rate_at_equal_length(fit: LogisticFit, features: Floats, questions: np.ndarray) -> tuple[float, float]:
     """The mean prediction and its standard error, from how far each question moves it."""
     n = len(features)
