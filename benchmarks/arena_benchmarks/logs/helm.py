@@ -10,7 +10,7 @@ from typing import Any
 from arena_benchmarks.errors import InputError
 from arena_benchmarks.logs import files, log
 from arena_benchmarks.logs.log import Entry, Layout, Log
-from arena_benchmarks.records import Item
+from arena_benchmarks.records import ACCEPTED, Item
 from arena_judges.chat import Usage
 
 TOOL = "helm"
@@ -148,7 +148,7 @@ def _entry(requests: list[_Request], stats: dict[str, float], is_choice: bool) -
         next(iter(right), None),
         list(options.values()),
         {"split": instance.split} if instance.split else {},
-        {"targets": right} if len(right) > 1 else {},
+        {ACCEPTED: right} if len(right) > 1 else {},
     )
     preferred = (_PREFERRED[0], "^exact_match$") if is_choice else _PREFERRED
 

@@ -10,7 +10,7 @@ from backports.zstd.zipfile import ZipFile
 
 from arena_benchmarks.logs import log
 from arena_benchmarks.logs.log import Entry, Layout, Log
-from arena_benchmarks.records import Item
+from arena_benchmarks.records import ACCEPTED, Item
 from arena_judges.chat import Finish, Usage
 
 TOOL = "inspect"
@@ -167,7 +167,7 @@ def _entry(sample: _Sample, model: str) -> Entry:
         next(iter(targets), None) or None,
         sample.choices or (),
         log.tags_in(sample.metadata or {}),
-        {"targets": targets} if len(targets) > 1 else {},
+        {ACCEPTED: targets} if len(targets) > 1 else {},
     )
     scores, choice = sample.scores or {}, next(iter(sample.output.choices), None)
     entry = Entry(item, _values(scores), error=sample.output.error)

@@ -1,5 +1,6 @@
 """lm-eval: samples_TASK_DATE.jsonl, and results_DATE.json beside it, which names the model and settings."""
 
+import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +15,7 @@ from pydantic import Field
 from arena_benchmarks.errors import InputError
 from arena_benchmarks.logs import files, log
 from arena_benchmarks.logs.log import Entry, Layout, Log
-from arena_benchmarks.records import Item
+from arena_benchmarks.records import ACCEPTED, Item
 from arena_judges.chat import Reply
 
 TOOL = "lm-eval"
@@ -173,9 +174,11 @@ def _entry(row: _Row, config: _Task) -> Entry:
     requests = row.requests
     asked = row.doc.get(config.doc_to_text) if isinstance(config.doc_to_text, str) else None
     question = log.question_in(row.doc) or asked or (requests[0][0] if requests else row.doc)
-    # The key of GSM8K and its kin is a worked solution that ends in "#### 72".
-    answer = None if row.target is None else log.text_of(row.target).rpartition("#### ")[2].strip()
-    item = Item(str(row.doc_id), log.text_of(question), answer, tags=log.tags_in(row.doc))
+    keys = _keys(row)
+    data = {ACCEPTED: keys} if len(keys) > 1 else {}
+    item = Item(
+        str(row.doc_id), log.text_of(question), next(iter(keys), None), (), log.tags_in(row.doc), data
+    )
     first = row.resps[0] if row.resps else None
     text = first[0] if isinstance(first, list) and first else first
     if isinstance(text, list) or (requests and isinstance(requests[0][1], str)):  # scored by likelihood
@@ -189,6 +192,16 @@ def _entry(row: _Row, config: _Task) -> Entry:
     if kept == text:
         return Entry(item, reply=log.reply_of(text))
     return Entry(item, reply=log.reply_of(text), extracted=kept, detail={f"filter {row.filter}": kept})
+
+
+def _keys(row: _Row) -> list[str]:
+    """A list of accepted answers is written as Python prints it. GSM8K's key ends in "#### 72"."""
+    target = row.target
+    if isinstance(target, str) and target.startswith(("['", '["')):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            target = ast.literal_eval(target)
+    keys = target if isinstance(target, list) else [] if target is None else [target]
+    return [str(key).rpartition("#### ")[2].strip() for key in keys]
 
 
 def _with_choices(item: Item, choices: list[str]) -> Item:

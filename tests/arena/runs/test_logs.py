@@ -18,7 +18,7 @@ def lm_eval(task="sums", right=(1, 0, 1, 1), folder="lm"):
         {
             "doc_id": n,
             "doc": {"question": f"What is {n} plus {n}?"},
-            "target": f"Add.\n#### {2 * n}",
+            "target": f"Add.\n#### {2 * n}" if n else "['zero', '0']",
             "arguments": {"gen_args_0": {"arg_0": "Q", "arg_1": {"max_gen_toks": 64}}},
             "resps": [[f"So:\n{2 * n}"]],
             "filtered_resps": ["x"],
