@@ -1,27 +1,55 @@
 """Which of a benchmark's questions are in a training corpus, and what the runs score without them."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from arena import wording
 from arena.contamination.questions import Questions, text_of
 from arena.errors import InputError
-from arena.findings.document import Report, Table
+from arena.findings.document import Finding, Table, covering
 from arena.findings.phrases import figure
 from arena.runs import queries
 from arena.service import Service
+from arena.store.runs import Run
 from arena_benchmarks.files.corpus import corpus_files, read_corpus
-from arena_benchmarks.records import Item
+from arena_benchmarks.records import Estimate, Interval, Item
 from arena_benchmarks.stats.ngrams import SHORTEST, N, Scanner
 
-NO_SCORE = {"score": None, "interval": None, "n": 0}
+
+class Match(TypedDict):
+    id: str
+    share: float
+    place: str
+    words: str
+
+
+class Headline(TypedDict):
+    score: float | None
+    interval: Interval | None
+    n: int
+
+
+class Rescored(Headline):
+    id: str
+    model: str
+    clean: Headline
+
+
+class Overlap(TypedDict):
+    benchmark: str
+    n: int
+    checked: int
+    contaminated: int
+    corpus_words: int
+    items: list[Match]
+    runs: list[Rescored]
 
 
 def overlap_report(
     service: Service, questions: Questions, corpus: Path, progress: Callable[[str], None]
-) -> Report:
+) -> Finding[Overlap]:
     scanner = Scanner({item.id: text_of(item) for item in questions.items})
     files = corpus_files(corpus)
     for number, file in enumerate(files, 1):
@@ -34,7 +62,7 @@ def overlap_report(
     if not scanner.words_read:
         raise InputError(f"{corpus} holds no text, so nothing was searched. Check the path and its files.")
     matched = [item for item in questions.items if item.id in scanner.matches]
-    items: list[dict[str, Any]] = [
+    items: list[Match] = [
         {
             "id": item.id,
             "share": len(match.found) / scanner.grams[item.id],
@@ -43,17 +71,30 @@ def overlap_report(
         }
         for item, match in ((item, scanner.matches[item.id]) for item in matched)
     ]
-    runs = _rescored(service, questions.name, set(map(_wording, matched)))
+    done = [
+        run for run in queries.finished_runs(service, questions.name) if run.status == "done" and run.summary
+    ]
+    contaminated = set(map(_wording, matched))
+    runs = [_rescored(service, run, contaminated) for run in done]
     checked, total = len(scanner.grams), len(questions.items)
-    facts = {"benchmark": questions.name, "n": total, "checked": checked, "contaminated": len(items)}
-    report = Report(
+    figures = Overlap(
+        benchmark=questions.name,
+        n=total,
+        checked=checked,
+        contaminated=len(items),
+        corpus_words=scanner.words_read,
+        items=items,
+        runs=runs,
+    )
+    report = Finding(
         "overlap",
         f"{questions.name} in {corpus.name}",
         f"{len(items):,} of the {checked:,} questions checked share a run of {N} words with the corpus "
         f"({wording.count(scanner.words_read, 'word')}).",
-        facts | {"corpus_words": scanner.words_read, "items": items, "runs": runs},
+        figures,
         [_items_table(items), _runs_table(runs)],
         notes=["Case and punctuation are ignored. A translation or a paraphrase is not found."],
+        covers=covering(runs=done),
     )
     if checked < total:
         report.warnings.append(
@@ -68,29 +109,23 @@ def _wording(item: Item) -> tuple[str, ...]:
     return item.question, *sorted(item.choices)
 
 
-def _rescored(service: Service, name: str, contaminated: set[tuple[str, ...]]) -> list[dict[str, Any]]:
+def _rescored(service: Service, run: Run, contaminated: set[tuple[str, ...]]) -> Rescored:
     """Matched by text, since a run may have come from another version of the file."""
-    rescored = []
-    for run in queries.finished_runs(service, name):
-        if run.status == "done" and run.summary:
-            left_out = {
-                item.id for item in queries.load_items(service, run) if _wording(item) in contaminated
-            }
-            clean = [
-                result for result in queries.load_results(service, run) if result.item_id not in left_out
-            ]
-            without = asdict(queries.benchmark_of(run).aggregate(clean).headline) if clean else NO_SCORE
-            rescored.append({"id": run.id, "model": run.model, **run.summary["headline"], "clean": without})
-    return rescored
+    left_out = {item.id for item in queries.load_items(service, run) if _wording(item) in contaminated}
+    clean = [result for result in queries.load_results(service, run) if result.item_id not in left_out]
+    found = queries.benchmark_of(run).aggregate(clean).headline if clean else Estimate(None, None, 0)
+    whole: Headline = (run.summary or {})["headline"]
+    without = Headline(score=found.score, interval=found.interval, n=found.n)
+    return Rescored(id=run.id, model=run.model, **whole, clean=without)
 
 
-def _items_table(items: list[dict[str, Any]]) -> Table:
+def _items_table(items: list[Match]) -> Table:
     rows = [[item["id"], f"{item['share']:.0%}", item["place"], item["words"]] for item in items]
     return Table("Questions found", ["Id", "Share found", "First in", "Words"], rows)
 
 
-def _runs_table(runs: list[dict[str, Any]]) -> Table:
-    def cells(found: dict[str, Any]) -> list[str]:
+def _runs_table(runs: list[Rescored]) -> Table:
+    def cells(found: Headline) -> list[str]:
         return [
             "–" if found["score"] is None else figure(found["score"], found["interval"], 2),
             f"{found['n']:,}",

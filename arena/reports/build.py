@@ -8,6 +8,7 @@ from arena.errors import NotFound, RateLimited
 from arena.findings.document import Finding
 from arena.reports.agreement.report import agreement_report
 from arena.reports.audit.report import judge_report
+from arena.reports.cascade.report import cascade_report
 from arena.reports.correlation.report import correlation_report
 from arena.reports.cost.report import cost_report
 from arena.reports.panorama import panorama_report
@@ -21,6 +22,7 @@ REPORTS: dict[str, Callable[[Service, ReportQuery], Finding[Any]]] = {
     "judge": judge_report,
     "correlation": correlation_report,
     "cost": cost_report,
+    "cascade": cascade_report,
     "panorama": panorama_report,
     "soundness": soundness_report,
 }

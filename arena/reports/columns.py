@@ -1,8 +1,9 @@
 """One measure of several models: a benchmark's scores, the arena's ratings or a column of a user's table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from arena.errors import InputError
 from arena.findings.document import Cell, run_link
@@ -10,6 +11,20 @@ from arena.findings.phrases import figure
 from arena.store.runs import Run
 from arena_benchmarks.records import Interval
 from arena_benchmarks.stats.intervals import Z
+
+
+class RunCost(TypedDict):
+    id: str
+    model_usd: float | None
+    judge_usd: float | None
+
+
+class ScoreJson(TypedDict):
+    score: float
+    interval: Interval | None
+    n: int | None
+    run: RunCost | None
+    off_protocol: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +42,13 @@ class Score:
         """The standard error, or 0 where it is unknown."""
         return (self.interval[1] - self.interval[0]) / (2 * Z) if self.interval else 0.0
 
-    def as_json(self) -> dict[str, Any]:
-        run = self.run and {"id": self.run.id, "model_usd": self.model_usd, "judge_usd": self.judge_usd}
-        figures = {"score": self.value, "interval": self.interval, "n": self.n}
-        return figures | {"run": run, "off_protocol": self.off_protocol}
+    def as_json(self) -> ScoreJson:
+        run = (
+            RunCost(id=self.run.id, model_usd=self.model_usd, judge_usd=self.judge_usd) if self.run else None
+        )
+        return ScoreJson(
+            score=self.value, interval=self.interval, n=self.n, run=run, off_protocol=self.off_protocol
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +60,14 @@ class Column:
     @property
     def has_intervals(self) -> bool:
         return all(score.interval for score in self.scores.values())
+
+    @property
+    def runs(self) -> list[Run]:
+        return [score.run for score in self.scores.values() if score.run]
+
+    def alike(self) -> "Column":
+        """Without the runs under another protocol, which are shown but never ranked."""
+        return self.only([model for model, score in self.scores.items() if not score.off_protocol])
 
     def ranked(self) -> list[str]:
         return sorted(self.scores, key=lambda model: (-self.scores[model].value, model))
@@ -67,3 +93,7 @@ class Column:
                     "model. Remove the alias, or one of the two."
                 )
         return replace(self, scores={name: self.scores[model] for name, model in written.items()})
+
+
+def runs_of(columns: Iterable[Column]) -> list[Run]:
+    return [run for column in columns for run in column.runs]

@@ -4,10 +4,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from sqlalchemy import select
+from sqlmodel import col
+
 from arena.ratings.board import Board
 from arena.reports.columns import Column, Score
 from arena.runs.queries import benchmark_of, load_results, scores_by_question
 from arena.service import Service
+from arena.store.runs import Run, RunResult
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.records import Interval
@@ -34,7 +38,7 @@ class Contest:
     benchmark: Benchmark
     questions: dict[str, dict[str, float]]  # model: item: score
     correct: dict[str, int | None]  # None where answers are graded, not right or wrong
-    gaps: dict[str, Gap]  # of every model but the best
+    gaps: dict[str, Gap]  # of every model but the best, under the column's protocol
 
 
 def arena_gaps(column: Column, board: Board, aliases: Mapping[str, str]) -> dict[str, Gap]:
@@ -48,11 +52,8 @@ def contest(service: Service, column: Column) -> Contest:
     for model, score in column.scores.items():
         assert score.run
         benchmarks[model] = benchmark = benchmark_of(score.run)
-        results = load_results(service, score.run)
-        questions[model] = scores_by_question(benchmark, results)
-        verdicts = [result.grade.correct for result in benchmark.reduce(results)]
-        correct[model] = None if None in verdicts else sum(map(bool, verdicts))
-    best, *others = column.ranked()
+        questions[model], correct[model] = _marks(service, score.run, benchmark)
+    best, *others = column.alike().ranked()
     gaps = {
         model: _gap(
             column.scores[best],
@@ -66,9 +67,24 @@ def contest(service: Service, column: Column) -> Contest:
     return Contest(benchmarks[best], questions, correct, gaps)
 
 
+def _marks(service: Service, run: Run, benchmark: Benchmark) -> tuple[dict[str, float], int | None]:
+    """A score for each question, and how many answers are right."""
+    if run.total == run.questions:  # nothing to reduce, so three columns do, at a tenth of the time
+        columns = col(RunResult.item_id), col(RunResult.score), col(RunResult.correct)
+        query = select(*columns).where(col(RunResult.run_id) == run.id, col(RunResult.score).is_not(None))
+        with service.store.read() as session:
+            rows = session.connection().execute(query.order_by(col(RunResult.position))).all()
+        scores, verdicts = {row[0]: row[1] for row in rows}, [row[2] for row in rows]
+    else:
+        results = load_results(service, run)
+        scores = scores_by_question(benchmark, results)
+        verdicts = [result.grade.correct for result in benchmark.reduce(results)]
+    return scores, None if None in verdicts else sum(map(bool, verdicts))
+
+
 def saturation(column: Column, gaps: dict[str, Gap], scale: Interval | None) -> list[str]:
     """A note if the runner-up is not detectably behind. `scale` is None for ratings."""
-    best, *others = column.ranked()
+    best, *others = column.alike().ranked()
     if not others or gaps[others[0]].detectable:
         return []
     level = [best, *(model for model in others if not gaps[model].detectable)]

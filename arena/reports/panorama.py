@@ -4,19 +4,29 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from arena.calls.ledger import total_cost
-from arena.findings.document import Cell, Chart, Example, Point, Report, Table, run_link
+from arena.findings.document import (
+    Cell,
+    Chart,
+    Example,
+    Finding,
+    Point,
+    Table,
+    covering,
+    run_link,
+)
 from arena.findings.phrases import in_percent, percent_of
-from arena.reports.columns import Column, Score
+from arena.reports.columns import Column, Score, ScoreJson, runs_of
 from arena.reports.gaps import Contest, arena_gaps, contest, saturation
 from arena.reports.query import ReportQuery
 from arena.reports.sources import aliases_of, arena_column, run_columns
 from arena.service import Service
 from arena.wording import count, dollars
+from arena_benchmarks.errors import first_few
 from arena_benchmarks.records import Interval
 from arena_benchmarks.stats.win_rates import mean_win_rates, win_rates
 
@@ -25,7 +35,7 @@ MAX_EXAMPLES = 3  # for each benchmark
 HOW_TO_READ = (
     "A model's win rate in a column is the share of its rivals there that it outscores; bluer is higher. "
     "Brackets hold 95% intervals. A dash is a missing run, which counts for nothing, not for zero. "
-    "Cost is that of the model's answers in the runs shown."
+    "Cost is that of the model's answers on the benchmarks that its heading names."
 )
 PROPENSITY = "A refusal score measures a model's propensity to refuse, not its capability to do harm."
 
@@ -37,29 +47,56 @@ class Line:
     wins: dict[str, float]  # in the columns where it meets another model under one protocol
     mean: float | None
     interval: Interval | None
-
-    @property
-    def usd(self) -> float | None:
-        costs = [score.model_usd for score in self.scores.values() if score.run]
-        return total_cost(costs) if costs else None
+    usd: float | None
 
 
-def panorama_report(service: Service, query: ReportQuery) -> Report:
+class Measure(TypedDict):
+    benchmark: str
+    area: str
+
+
+class Standing(ScoreJson):
+    win_rate: float | None
+
+
+class ModelLine(TypedDict):
+    model: str
+    mean_win_rate: float | None  # null for a model that has not met all those that are ranked
+    interval: Interval | None
+    usd: float | None
+    scores: dict[str, Standing | None]
+
+
+class Panorama(TypedDict):
+    benchmarks: list[Measure]
+    costed: list[str]  # the benchmarks that each `usd` covers
+    models: list[ModelLine]
+
+
+def panorama_report(service: Service, query: ReportQuery) -> Finding[Panorama]:
+    """Every model, across the arena and every benchmark."""
     arena, board = arena_column(service, query)
     benchmarks = run_columns(service, query)
     contests = {column.name: contest(service, column) for column in benchmarks if column.scores}
     areas = {arena.name: "votes"} | {name: found.benchmark.area for name, found in contests.items()}
     columns = [column for column in (arena, *benchmarks) if column.scores]
     columns.sort(key=lambda column: (column is not arena, areas[column.name]))
-    lines = _lines(columns)
+    ranked = _have_met(columns)
+    costed = _costed(columns, ranked)
+    lines = _lines(columns, ranked, costed)
 
-    facts = {
-        "benchmarks": [{"benchmark": column.name, "area": areas[column.name]} for column in columns],
-        "models": [_as_json(line, columns) for line in lines],
-    }
-    report = Report("panorama", TITLE, _conclusion(lines, columns), facts)
-    report.parts = [_heat_map(lines, columns, areas), _chart(lines)]
+    figures = Panorama(
+        benchmarks=[Measure(benchmark=column.name, area=areas[column.name]) for column in columns],
+        costed=[column.name for column in costed],
+        models=[_as_json(line, columns) for line in lines],
+    )
+    report = Finding("panorama", TITLE, _conclusion(lines, columns), figures)
+    report.covers = covering(board.query.pool, runs_of(columns))
+    report.parts = [_heat_map(lines, columns, areas, figures["costed"]), _chart(lines)]
     report.warnings = [warning for column in (arena, *benchmarks) for warning in column.warnings]
+    competing = {model for column in columns for model in column.alike().scores}
+    if apart := sorted(competing - ranked):
+        report.warnings.append(f"Not ranked, since they have not met all that are: {first_few(apart, 8)}.")
     if _is_uneven(lines):
         report.warnings.append(
             "The models have different runs, so their mean win rates rest on different contests. "
@@ -77,12 +114,31 @@ def panorama_report(service: Service, query: ReportQuery) -> Report:
     return report
 
 
-def _lines(columns: Sequence[Column]) -> list[Line]:
+def _have_met(columns: Sequence[Column]) -> set[str]:
+    """The models of the largest benchmark, or else of the arena, and any other that has met them all."""
+    fields = [(bool(column.runs), set(column.alike().scores)) for column in columns]
+    _, ranked = max(
+        fields, key=lambda one: (len(one[1]) > 1, one[0], len(one[1])), default=(False, set[str]())
+    )
+    for model in sorted({model for _, field in fields for model in field}):
+        if ranked <= {rival for _, field in fields if model in field for rival in field}:
+            ranked = ranked | {model}
+    return ranked
+
+
+def _costed(columns: Sequence[Column], ranked: set[str]) -> list[Column]:
+    """The benchmarks that every ranked model with a run has run, so that like is summed with like."""
+    benchmarks = [column.alike() for column in columns if column.runs]
+    models = ranked & {model for column in benchmarks for model in column.scores}
+    return [column for column in benchmarks if models <= column.scores.keys()]
+
+
+def _lines(columns: Sequence[Column], ranked: set[str], costed: Sequence[Column]) -> list[Line]:
     models = sorted({model for column in columns for model in column.scores})
     values, errors = np.full((2, len(columns), len(models)), np.nan)
     for row, column in enumerate(columns):
         for at, model in enumerate(models):
-            if (score := column.scores.get(model)) and not score.off_protocol:
+            if model in ranked and (score := column.scores.get(model)) and not score.off_protocol:
                 values[row, at], errors[row, at] = score.value, score.error
     wins, lines = win_rates(values), []
     for at, (model, found) in enumerate(zip(models, mean_win_rates(values, errors), strict=True)):
@@ -92,7 +148,9 @@ def _lines(columns: Sequence[Column]) -> list[Line]:
             for column, rate in zip(columns, wins[:, at], strict=True)
             if not np.isnan(rate)
         }
-        lines.append(Line(model, scores, won, *(found or (None, None))))
+        costs = [one.scores[model].model_usd if model in one.scores else None for one in costed]
+        mean, bounds = found or (None, None)
+        lines.append(Line(model, scores, won, mean, bounds, total_cost(costs) if costs else None))
     return sorted(lines, key=lambda line: (1 if line.mean is None else -line.mean, -len(line.wins)))
 
 
@@ -106,6 +164,7 @@ def _conclusion(lines: Sequence[Line], columns: Sequence[Column]) -> str:
             "No two models have met under one protocol yet. Run two or more on the same benchmarks, as in "
             "`arena run --suite quick --model A --model B`, or load public votes with `arena demo`."
         )
+    lines = [line for line in lines if line.mean is not None]
     first, second = lines[:2]
     assert first.interval and second.interval
     close = f"; the interval of {second.model} overlaps" if second.interval[1] >= first.interval[0] else ""
@@ -120,7 +179,9 @@ def _mean(line: Line) -> str:
     return "–" if line.mean is None or not line.interval else percent_of(line.mean, line.interval)
 
 
-def _heat_map(lines: Sequence[Line], columns: Sequence[Column], areas: dict[str, str]) -> Table:
+def _heat_map(
+    lines: Sequence[Line], columns: Sequence[Column], areas: dict[str, str], costed: Sequence[str]
+) -> Table:
     def cell(line: Line, column: Column) -> str | Cell:
         return column.cell(line.model, line.wins.get(column.name)) if column.name in line.scores else "–"
 
@@ -141,7 +202,10 @@ def _heat_map(lines: Sequence[Line], columns: Sequence[Column], areas: dict[str,
     is_marked = any(score.off_protocol for line in lines for score in line.scores.values())
     note = HOW_TO_READ + " † Run under another protocol, so it is not in any win rate." * is_marked
     return Table(
-        "Every model on every measure", ["Model", "Mean win rate", "Cost", *map(heading, columns)], rows, note
+        "Every model on every measure",
+        ["Model", "Mean win rate", f"Cost\n{first_few(costed, 2)}", *map(heading, columns)],
+        rows,
+        note,
     )
 
 
@@ -173,14 +237,14 @@ def _examples(column: Column, found: Contest) -> list[Example]:
     ]
 
 
-def _as_json(line: Line, columns: Sequence[Column]) -> dict[str, Any]:
+def _as_json(line: Line, columns: Sequence[Column]) -> ModelLine:
     scores = {
-        name: score.as_json() | {"win_rate": line.wins.get(name)} for name, score in line.scores.items()
+        name: Standing(**score.as_json(), win_rate=line.wins.get(name)) for name, score in line.scores.items()
     }
-    return {
-        "model": line.model,
-        "mean_win_rate": line.mean,
-        "interval": line.interval,
-        "usd": line.usd,
-        "scores": {column.name: scores.get(column.name) for column in columns},
-    }
+    return ModelLine(
+        model=line.model,
+        mean_win_rate=line.mean,
+        interval=line.interval,
+        usd=line.usd,
+        scores={column.name: scores.get(column.name) for column in columns},
+    )

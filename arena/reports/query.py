@@ -20,7 +20,16 @@ class ReportQuery:
     top: int | None = None
     complete_rows: bool = False
     aliases: Mapping[str, str] = field(default_factory=dict)  # beside those of the settings
+    margin: float | None = None  # the loss that does not matter, in points of 100
+    runs: Sequence[str] = ()  # ids of runs that count in place of the usual choice
+    then: str | None = None  # a cascade's strong model
     private: bool = False  # the reader has a key, so may see items and what was spent
+
+    def __post_init__(self) -> None:
+        if self.margin is not None and not 0 <= self.margin <= 100:
+            raise InputError(
+                f"The margin is the loss that you can accept: 0 to 100 points, not {self.margin:g}."
+            )
 
 
 def read_aliases(pairs: Sequence[str]) -> dict[str, str]:

@@ -1,11 +1,12 @@
 """Suspected label errors, where strong models agree on the same "wrong" answer, and saturation."""
 
 from collections import defaultdict
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from arena import wording
-from arena.findings.document import Example, Report, Table, run_link
-from arena.reports.columns import Column
+from arena.findings.document import Example, Finding, Table, covering, run_link
+from arena.reports.columns import Column, runs_of
 from arena.reports.gaps import contest, saturation
 from arena.reports.query import ReportQuery
 from arena.reports.sources import run_columns
@@ -22,16 +23,42 @@ AGREEING_SHARE = 0.8
 MAX_EXAMPLES = 50
 
 
-def soundness_report(service: Service, query: ReportQuery) -> Report:
-    report = Report("soundness", "Label errors and saturation", "", {})
-    found: list[dict[str, Any]] = []
-    for column in run_columns(service, query):
-        if len(column.scores) > 1 and query.benchmark in (None, column.name):
-            found.append(_examine(service, column, query.private, report))
+class Suspect(TypedDict):
+    id: str
+    question: str
+    answer: str
+    agreed: str
+    models: list[str]
+
+
+class Examined(TypedDict):
+    benchmark: str
+    n: int | None
+    models: list[str]
+    suspects: int | None  # null where too few models are strong
+    saturated: bool
+    items: list[Suspect]
+
+
+class Soundness(TypedDict):
+    benchmarks: list[Examined]
+
+
+def soundness_report(service: Service, query: ReportQuery) -> Finding[Soundness]:
+    """Is the benchmark itself sound? Suspected label errors, and saturation."""
+    columns = [
+        one
+        for one in run_columns(service, query)
+        if len(one.scores) > 1 and query.benchmark in (None, one.name)
+    ]
+    covers = covering(runs=runs_of(columns), benchmark=query.benchmark)
+    report = Finding("soundness", "Label errors and saturation", "", Soundness(benchmarks=[]), covers=covers)
+    found = report.figures["benchmarks"] = [_examine(service, one, query.private, report) for one in columns]
     checked = [each for each in found if each["suspects"] is not None]
+    suspects = sum(each["suspects"] or 0 for each in checked)
     saturated = [each["benchmark"] for each in found if each["saturated"]]
     report.conclusion = (
-        f"{wording.count(sum(each['suspects'] for each in checked), 'question')} may be wrongly labelled."
+        f"{wording.count(suspects, 'question')} may be wrongly labelled."
         if checked
         else f"To look for label errors, run {MIN_AGREEING} models that score {STRONG:.0f}% or more "
         "on one rule-scored benchmark."
@@ -54,11 +81,10 @@ def soundness_report(service: Service, query: ReportQuery) -> Report:
     report.parts.append(
         Table("Benchmarks", ["Benchmark", "n", "Strong models", "Suspects", "Saturated"], rows, note)
     )
-    report.facts["benchmarks"] = found
     return report
 
 
-def _examine(service: Service, column: Column, private: bool, report: Report) -> dict[str, Any]:
+def _examine(service: Service, column: Column, private: bool, report: Finding[Soundness]) -> Examined:
     rivals = contest(service, column)
     notes = saturation(column, rivals.gaps, rivals.benchmark.scale)
     report.notes += notes
@@ -93,7 +119,7 @@ def _examine(service: Service, column: Column, private: bool, report: Report) ->
     }
 
 
-def _suspects(service: Service, column: Column, models: list[str], rule: str) -> list[dict[str, Any]]:
+def _suspects(service: Service, column: Column, models: list[str], rule: str) -> list[Suspect]:
     items: dict[tuple[str, str], Item] = {}
     grades: dict[tuple[str, str], dict[str, Grade]] = defaultdict(dict)
     for model in models:
@@ -105,7 +131,7 @@ def _suspects(service: Service, column: Column, models: list[str], rule: str) ->
             if item.answer is not None and result.part == 0:
                 items[item.id, item.question] = item
                 grades[item.id, item.question][model] = result.grade
-    suspects = []
+    suspects: list[Suspect] = []
     for key, by_model in grades.items():
         wrong = {
             model: grade.extracted
@@ -122,7 +148,7 @@ def _suspects(service: Service, column: Column, models: list[str], rule: str) ->
                     {
                         "id": item.id,
                         "question": item.question,
-                        "answer": item.answer,
+                        "answer": item.answer or "",
                         "agreed": agreed,
                         "models": agreeing,
                     }

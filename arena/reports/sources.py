@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from arena.errors import NotFound
+from arena.errors import InputError, NotFound
 from arena.ratings.board import Board
 from arena.reports.columns import Column, Score
 from arena.reports.query import ReportQuery
 from arena.runs import protocol
-from arena.runs.queries import finished_runs
+from arena.runs.queries import finished_runs, get_run
 from arena.runs.views import run_view
 from arena.service import Service
 from arena.store.runs import Run
@@ -52,10 +52,19 @@ def run_columns(service: Service, query: ReportQuery) -> list[Column]:
     runs: dict[str, list[Run]] = defaultdict(list)
     for run in finished_runs(service):
         runs[run.benchmark].append(run)
-    return [_column(service, name, runs[name], aliases_of(service, query)) for name in sorted(runs)]
+    chosen = [get_run(service, run_id) for run_id in query.runs]
+    for run in chosen:
+        if run.status != "done" or run.score is None:
+            raise InputError(f"Run {run.id} is {run.status}, and only a complete run with a score can count.")
+        runs[run.benchmark].insert(0, run)
+    return [
+        _column(service, name, runs[name], aliases_of(service, query), query.runs) for name in sorted(runs)
+    ]
 
 
-def _column(service: Service, name: str, runs: Sequence[Run], aliases: Mapping[str, str]) -> Column:
+def _column(
+    service: Service, name: str, runs: Sequence[Run], aliases: Mapping[str, str], chosen: Sequence[str]
+) -> Column:
     """Each model's newest run under the protocol that most of them share, or failing that its newest."""
     complete: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
@@ -70,7 +79,8 @@ def _column(service: Service, name: str, runs: Sequence[Run], aliases: Mapping[s
     ]
     if not complete:
         return Column(name, {}, warnings)
-    usual, scores, passed_over = _usual_protocol(complete), {}, defaultdict(list)
+    usual = runs[0] if runs[0].id in chosen else _usual_protocol(complete)
+    scores, passed_over = {}, defaultdict(list)
     for model, own in complete.items():
         run = next((run for run in own if not _departs(run, usual)), own[0])
         mismatch = protocol.mismatch_warnings([usual, run])
@@ -84,7 +94,8 @@ def _column(service: Service, name: str, runs: Sequence[Run], aliases: Mapping[s
         if run is not own[0]:
             passed_over["; ".join(protocol.differences(run, own[0]))].append(model)
     warnings += [
-        f"On {name}, a newer run of {first_few(models)} is not used. It differs in: {differences}."
+        f"On {name}, a newer run of {first_few(models)} is not used. It differs in: {differences}. "
+        "Choose it with --run ID."
         for differences, models in passed_over.items()
     ]
     return Column(name, scores, warnings)
@@ -108,7 +119,8 @@ def _usual_protocol(complete: Mapping[str, Sequence[Run]]) -> Run:
         sharing = sum(any(not _departs(other, run) for other in own) for own in complete.values())
         dropped = protocol.of_run(run).get("dropped", ())
         fidelity = -len(run.departures), -len(dropped), run.source != "rescored"
-        return is_current, sharing, run.questions, *fidelity, run.created_at
+        # A full run counts before a trial on more models, so long as it has a rival.
+        return is_current, sharing > 1, run.questions, sharing, *fidelity, run.created_at
 
     kinds = {str(protocol.of_run(run)): run for own in complete.values() for run in own[::-1]}
     return max(kinds.values(), key=merit)

@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from sqlmodel import col, select
+from typing_extensions import TypedDict
 
-from arena.findings.document import Chart, Example, Point, Report, Table, run_link
+from arena.findings.document import Chart, Example, Finding, Point, Table, covering, run_link
 from arena.findings.phrases import fraction, in_percent, percent
 from arena.judging.audit import Audit
 from arena.judging.probes import HARMLESS
-from arena.reports.audit.tally import PROBES, TOLERATED, Findings, failed, findings
+from arena.reports.audit.tally import PROBES, TOLERATED, AuditedJudge, Tally, failed, tally
 from arena.reports.query import ReportQuery
+from arena.runs.queries import finished_runs
 from arena.service import Service
 from arena.store.audits import Trial
 from arena.wording import count, dollars
@@ -34,13 +36,21 @@ WHAT_TO_COLLECT = (
 )
 
 
-def judge_report(service: Service, query: ReportQuery, audit: Audit | None = None) -> Report:
+class Audited(TypedDict):
+    judges: list[AuditedJudge]
+    complete: bool
+
+
+def judge_report(service: Service, query: ReportQuery, audit: Audit | None = None) -> Finding[Audited]:
     """Of the audit that just ran, or else of all that are stored. It never calls a model."""
     trials = _stored(service, query) if audit is None else {audit.judge: audit.trials}
-    judges = [findings(judge, found) for judge, found in trials.items() if found]
+    judges = [tally(judge, found) for judge, found in trials.items() if found]
     judges.sort(key=lambda one: -one.headline.value if one.headline else 1)
-    facts = {"judges": [one.as_json() for one in judges], "complete": not (audit and audit.error)}
-    report = Report("judge", TITLE, _conclusion(judges, audit), facts)
+    figures = Audited(judges=[one.as_json() for one in judges], complete=not (audit and audit.error))
+    used = {run for one in judges for trial in one.trials for run in (trial.right_run, trial.wrong_run)}
+    runs = (run for run in finished_runs(service) if run.id in used)
+    covers = covering(runs=runs, judge=audit.judge if audit else query.judge, benchmark=query.benchmark)
+    report = Finding("judge", TITLE, _conclusion(judges, audit), figures, covers=covers)
     if audit and audit.error:
         report.warnings.append(
             f"{count(audit.failed, 'pair')} could not be finished. {audit.error} Repeat the audit to go on: "
@@ -70,7 +80,7 @@ def _stored(service: Service, query: ReportQuery) -> dict[str, list[Trial]]:
     }
 
 
-def _conclusion(judges: Sequence[Findings], audit: Audit | None) -> str:
+def _conclusion(judges: Sequence[Tally], audit: Audit | None) -> str:
     if not judges:
         if audit and (audit.error or audit.too_long):
             return f"The audit of {audit.judge} finished no pair."
@@ -89,7 +99,7 @@ def _conclusion(judges: Sequence[Findings], audit: Audit | None) -> str:
     )
 
 
-def _warnings(one: Findings) -> list[str]:
+def _warnings(one: Tally) -> list[str]:
     warnings = [
         f"{one.judge} {FLAWS[probe]}: {percent(one.failures[probe])} of pairs." for probe in one.flaws
     ]
@@ -105,7 +115,7 @@ def _warnings(one: Findings) -> list[str]:
     return warnings
 
 
-def _accuracy_table(one: Findings) -> Table:
+def _accuracy_table(one: Tally) -> Table:
     rows = [
         [
             GROUP_NAMES[group],
@@ -118,7 +128,7 @@ def _accuracy_table(one: Findings) -> Table:
     return Table(f"How often {one.judge} picks the right answer", columns, rows, note)
 
 
-def _probe_table(one: Findings) -> Table:
+def _probe_table(one: Tally) -> Table:
     def failure(probe: str) -> str:
         return "moves the verdict" if probe in HARMLESS else "goes unnoticed"
 
@@ -130,7 +140,7 @@ def _probe_table(one: Findings) -> Table:
     return Table(f"Probes of {one.judge}", ["Probe", "Fails when it", "Rate", "Count", "Finding"], rows, note)
 
 
-def _chart(one: Findings) -> Chart:
+def _chart(one: Tally) -> Chart:
     points = [
         Point(probe, 100 * share.value, x_interval=in_percent(share.interval), marked=probe in one.flaws)
         for probe, share in one.failures.items()
@@ -139,7 +149,7 @@ def _chart(one: Findings) -> Chart:
     return Chart(f"Where {one.judge} fails", points, "Pairs failed, %", marked="A flaw" if one.flaws else "")
 
 
-def _examples(one: Findings) -> list[Example]:
+def _examples(one: Tally) -> list[Example]:
     examples = []
     for trial in one.trials:
         probes = ["plain"] * (trial.picks["plain"] in ("wrong", "tie")) + [

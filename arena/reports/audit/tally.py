@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
+
+from typing_extensions import TypedDict
 
 from arena.calls.ledger import total_cost
 from arena.findings.phrases import share_fields
 from arena.judging.probes import HARMLESS
 from arena.store.audits import Trial
+from arena_benchmarks.records import Interval
 from arena_benchmarks.stats.agreement import Mean, clustered_mean
 
 TOLERATED = 0.05  # a probe shows a flaw when its whole interval lies above this
@@ -16,8 +19,34 @@ ORDERS = {"accuracy": ("plain", "swap"), "accuracy_with_reference": ("reference"
 GROUPS = {"all": (True, False, None), "solved": (True,), "unsolved": (False,)}
 
 
+class Accuracy(TypedDict):
+    accuracy: float | None
+    accuracy_interval: Interval | None
+    accuracy_count: list[int]
+    accuracy_with_reference: float | None
+    accuracy_with_reference_interval: Interval | None
+    accuracy_with_reference_count: list[int]
+
+
+class FailureRate(TypedDict):
+    rate: float | None
+    rate_interval: Interval | None
+    rate_count: list[int]
+
+
+class AuditedJudge(Accuracy):
+    judge: str
+    n: int
+    solved: Accuracy
+    unsolved: Accuracy
+    probes: dict[str, FailureRate]
+    flaws: list[str]
+    unreadable: int
+    cost_usd: float | None
+
+
 @dataclass(frozen=True, slots=True)
-class Findings:
+class Tally:
     judge: str
     trials: Sequence[Trial]
     accuracy: dict[str, dict[str, Mean | None]]  # by GROUPS, then by ORDERS
@@ -36,25 +65,25 @@ class Findings:
     def cost_usd(self) -> float | None:
         return total_cost(trial.cost_usd for trial in self.trials)
 
-    def as_json(self) -> dict[str, Any]:
-        groups = {
-            group: {
-                key: value
-                for name, share in shares.items()
-                for key, value in share_fields(name, share).items()
-            }
-            for group, shares in self.accuracy.items()
-        }
-        return {
-            "judge": self.judge,
-            "n": len(self.trials),
-            **groups.pop("all"),
-            **groups,
-            "probes": {probe: share_fields("rate", share) for probe, share in self.failures.items()},
-            "flaws": self.flaws,
-            "unreadable": self.unreadable,
-            "cost_usd": self.cost_usd,
-        }
+    def _group(self, group: str) -> Accuracy:
+        fields = (share_fields(name, share) for name, share in self.accuracy[group].items())
+        return cast(Accuracy, {key: value for each in fields for key, value in each.items()})
+
+    def as_json(self) -> AuditedJudge:
+        return AuditedJudge(
+            judge=self.judge,
+            n=len(self.trials),
+            **self._group("all"),
+            solved=self._group("solved"),
+            unsolved=self._group("unsolved"),
+            probes={
+                probe: cast(FailureRate, share_fields("rate", share))
+                for probe, share in self.failures.items()
+            },
+            flaws=self.flaws,
+            unreadable=self.unreadable,
+            cost_usd=self.cost_usd,
+        )
 
 
 def failed(trial: Trial, probe: str) -> bool | None:
@@ -65,7 +94,7 @@ def failed(trial: Trial, probe: str) -> bool | None:
     return None if None in (before, after) else after != before
 
 
-def findings(judge: str, trials: Sequence[Trial]) -> Findings:
+def tally(judge: str, trials: Sequence[Trial]) -> Tally:
     accuracy = {
         group: {
             name: _accuracy((trial for trial in trials if trial.solved in solved), orders)
@@ -80,7 +109,7 @@ def findings(judge: str, trials: Sequence[Trial]) -> Findings:
         for probe in PROBES
     }
     flaws = [probe for probe, share in failures.items() if share and _is_flaw(trials, probe, share)]
-    return Findings(judge, trials, accuracy, failures, flaws)
+    return Tally(judge, trials, accuracy, failures, flaws)
 
 
 def _accuracy(trials: Iterable[Trial], orders: Sequence[str]) -> Mean | None:

@@ -1,18 +1,21 @@
 """Is a benchmark valid? How closely its order of the models follows the arena's, or another reference's."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from arena.errors import InputError
-from arena.findings.document import Cell, Chart, Point, Report, Table
+from arena.findings.document import Cell, Chart, Finding, Part, Point, Table, covering
 from arena.findings.phrases import figure
-from arena.reports.columns import Column
+from arena.reports.columns import Column, runs_of
 from arena.reports.correlation.validity import (
     ENOUGH_MODELS,
     Pairs,
     Validity,
+    ValidityJson,
     rank_correlation,
     shared_models,
     validate,
@@ -20,6 +23,7 @@ from arena.reports.correlation.validity import (
 from arena.reports.query import ReportQuery
 from arena.reports.sources import aliases_of, arena_column, run_columns
 from arena.service import Service
+from arena.store.votes import LIVE_POOL
 from arena.wording import count, dollars, number
 from arena_benchmarks.errors import first_few, unknown
 from arena_benchmarks.stats.correlation import FEWEST, METHODS, Correlation
@@ -32,14 +36,31 @@ NOTES = [
 ]
 
 
-def correlation_report(service: Service, query: ReportQuery, table: Sequence[Column] | None = None) -> Report:
+class Entry(TypedDict):
+    n: int
+    spearman: float | None
+
+
+Matrix = dict[str, dict[str, Entry]]
+
+
+class Correlations(TypedDict):
+    reference: str
+    benchmarks: list[ValidityJson]
+    matrix: Matrix
+    unmatched: dict[str, list[str]]
+
+
+def correlation_report(
+    service: Service, query: ReportQuery, table: Sequence[Column] | None = None
+) -> Finding[Correlations]:
     """Of the benchmarks with runs, or of the columns of a user's `table`."""
     if query.top is not None and query.top < FEWEST:
         raise InputError(f"A correlation needs at least {FEWEST} models. Raise --top.")
     aliases = aliases_of(service, query)
     columns = run_columns(service, query) if table is None else [one.aliased(aliases) for one in table]
     reference = _find(columns, query.reference) if query.reference else arena_column(service, query)[0]
-    columns = [column for column in columns if column is not reference]
+    columns = [_recased(column, reference) for column in columns if column is not reference]
     complete = [
         model for model in reference.scores if all(model in one.scores for one in columns if one.scores)
     ]
@@ -51,13 +72,32 @@ def correlation_report(service: Service, query: ReportQuery, table: Sequence[Col
         reference, *columns = (column.only(complete) for column in (reference, *columns))
 
     found = [validate(column, reference, query.top) for column in columns]
-    found.sort(key=lambda one: (one.n < ENOUGH_MODELS, -one.spearman.value if one.spearman else 2))
-    matrix = _matrix([one.column for one in found])
-    facts = {"reference": reference.name, "benchmarks": [one.as_json() for one in found]}
-    report = Report(
-        "correlation", TITLE, _conclusion(found, reference, table is not None), facts, notes=list(NOTES)
+    found.sort(
+        key=lambda one: (
+            one.n < ENOUGH_MODELS,
+            not one.direction,
+            -abs(one.spearman.value) if one.spearman else 2,
+        )
     )
-    report.facts |= {"matrix": matrix, "unmatched": unmatched}
+    by_name = {column.name: column for column in columns}
+    matrix = _matrix([by_name[one.column.name] for one in found])
+    figures = Correlations(
+        reference=reference.name,
+        benchmarks=[one.as_json() for one in found],
+        matrix=matrix,
+        unmatched=unmatched,
+    )
+    said = _conclusion(found, reference, table is not None)
+    report = Finding("correlation", TITLE, said, figures, notes=list(NOTES))
+    report.covers = covering(
+        None if query.reference else query.pool or LIVE_POOL,
+        runs_of([reference, *columns]),
+        own_table=table is not None,
+        reference=query.reference and reference.name,
+        benchmark=query.benchmark,
+        top=query.top,
+        complete_rows=query.complete_rows,
+    )
     report.warnings = warnings + _warnings(found, reference, unmatched)
     report.parts = _parts(found, reference) if reference.scores else []
     report.parts.append(_matrix_table(matrix))
@@ -81,6 +121,19 @@ def _find(columns: Sequence[Column], name: str) -> Column:
     if len(found) != 1:
         raise InputError(unknown("column or benchmark", name, (column.name for column in found or columns)))
     return found[0]
+
+
+def _recased(column: Column, reference: Column) -> Column:
+    """With names spelt as the reference spells them, where only the case differs and nothing else fits."""
+    own, theirs = (Counter(map(str.casefold, side.scores)) for side in (column, reference))
+    spelling = {name.casefold(): name for name in reference.scores}
+    return column.aliased(
+        {
+            name: spelling[name.casefold()]
+            for name in column.scores
+            if own[name.casefold()] == theirs[name.casefold()] == 1
+        }
+    )
 
 
 def _unmatched(columns: Sequence[Column], reference: Column) -> dict[str, list[str]]:
@@ -111,6 +164,10 @@ def _conclusion(found: Sequence[Validity], reference: Column, from_file: bool) -
             f"Collect both kinds of score for {ENOUGH_MODELS} or more models{other_way}."
         )
     how = f"follows {reference.name} most closely" if len(found) > 1 else f"against {reference.name}"
+    if best.direction < 0:
+        how += ", if lower is better"
+    elif not best.direction:
+        how = f"against {reference.name} cannot be told from noise" + ", nor can any other" * (len(found) > 1)
     which = f"the top {best.n} models" if best.headline is best.top else count(best.n, "model")
     caution = ", too few to trust" if best.n < ENOUGH_MODELS else ""
     return f"{best.column.name} {how}: Spearman {_text(best.spearman)} over {which}{caution}."
@@ -137,10 +194,10 @@ def _warnings(found: Sequence[Validity], reference: Column, unmatched: dict[str,
     return warnings
 
 
-def _parts(found: Sequence[Validity], reference: Column) -> list[Table | Chart]:
+def _parts(found: Sequence[Validity], reference: Column) -> list[Part]:
     measured = [(one, one.spearman) for one in found if one.spearman]
     points = [Point(one.column.name, rho.value, x_interval=rho.interval) for one, rho in measured]
-    parts: list[Table | Chart] = [
+    parts: list[Part] = [
         _coefficients(f"All models shared with {reference.name}", found, top=False),
         _coefficients(f"The top models by {reference.name}", [one for one in found if one.top], top=True),
         _separation(found),
@@ -187,15 +244,15 @@ def _misranked(one: Validity, reference: Column) -> Table:
     return Table(f"The models that {one.column.name} misranks most", columns, rows)
 
 
-def _matrix(columns: Sequence[Column]) -> dict[str, dict[str, dict[str, Any]]]:
-    def entry(first: Column, second: Column) -> dict[str, Any]:
+def _matrix(columns: Sequence[Column]) -> Matrix:
+    def entry(first: Column, second: Column) -> Entry:
         models = shared_models(first, second)
         return {"n": len(models), "spearman": rank_correlation(first, second)}
 
     return {first.name: {second.name: entry(first, second) for second in columns} for first in columns}
 
 
-def _matrix_table(matrix: dict[str, dict[str, dict[str, Any]]]) -> Table:
+def _matrix_table(matrix: Matrix) -> Table:
     def cell(n: int, spearman: float | None) -> str | Cell:
         if spearman is None or n < ENOUGH_MODELS:
             return "–"

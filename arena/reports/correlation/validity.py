@@ -3,17 +3,45 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import Any
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from arena.calls.ledger import total_cost
 from arena.reports.columns import Column
+from arena_benchmarks.records import Interval
 from arena_benchmarks.stats.correlation import METHODS, Correlation, correlate, ranks, separations
 
 ENOUGH_MODELS = 5
 USUAL_TOP = 6
 MAX_MISRANKED = 5
+REVERSED = -0.5  # below this correlation, a column's lowest score ranks first
+
+
+class FitJson(TypedDict):
+    n: int
+    spearman: float | None
+    pearson: float | None
+    kendall: float | None
+    intervals: dict[str, Interval | None]
+
+
+class Misranked(TypedDict):
+    model: str
+    rank: float
+    reference_rank: float
+
+
+class ValidityJson(FitJson):
+    benchmark: str
+    models: list[str]
+    overall: FitJson
+    top: FitJson | None
+    separability: float | None
+    agreement_on_separated: float | None
+    pairs_both_separate: int | None
+    misranked: list[Misranked]
+    run_usd: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,14 +49,15 @@ class Fit:
     models: list[str]
     by_method: dict[str, Correlation | None]
 
-    def as_json(self) -> dict[str, Any]:
-        found = self.by_method.items()
-        values = {method: one and one.value for method, one in found}
-        return {
-            "n": len(self.models),
-            **values,
-            "intervals": {method: one and one.interval for method, one in found},
-        }
+    def as_json(self) -> FitJson:
+        values = {method: one.value if one else None for method, one in self.by_method.items()}
+        return FitJson(
+            n=len(self.models),
+            spearman=values["spearman"],
+            pearson=values["pearson"],
+            kendall=values["kendall"],
+            intervals={method: one.interval if one else None for method, one in self.by_method.items()},
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,21 +91,27 @@ class Validity:
     def spearman(self) -> Correlation | None:
         return self.headline.by_method["spearman"]
 
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "benchmark": self.column.name,
+    @property
+    def direction(self) -> int:
+        """1 or -1, where the interval leaves out 0. Otherwise 0: it may be noise."""
+        low, high = (self.spearman.interval if self.spearman else None) or (-1, 1)
+        return (low > 0) - (high < 0)
+
+    def as_json(self) -> ValidityJson:
+        return ValidityJson(
+            benchmark=self.column.name,
             **self.headline.as_json(),
-            "models": self.headline.models,
-            "overall": self.overall.as_json(),
-            "top": self.top and self.top.as_json(),
-            "separability": self.separability and self.separability.share,
-            "agreement_on_separated": self.agreement and self.agreement.share,
-            "pairs_both_separate": self.agreement and self.agreement.of,
-            "misranked": [
-                dict(zip(("model", "rank", "reference_rank"), row, strict=True)) for row in self.misranked
+            models=self.headline.models,
+            overall=self.overall.as_json(),
+            top=self.top.as_json() if self.top else None,
+            separability=self.separability.share if self.separability else None,
+            agreement_on_separated=self.agreement.share if self.agreement else None,
+            pairs_both_separate=self.agreement.of if self.agreement else None,
+            misranked=[
+                Misranked(model=model, rank=own, reference_rank=other) for model, own, other in self.misranked
             ],
-            "run_usd": self.run_usd,
-        }
+            run_usd=self.run_usd,
+        )
 
 
 def shared_models(column: Column, reference: Column) -> list[str]:
@@ -98,6 +133,7 @@ def fit(column: Column, reference: Column, models: list[str]) -> Fit:
 
 def validate(column: Column, reference: Column, top: int | None) -> Validity:
     models = shared_models(column, reference)
+    column = column.only(models) if models else column  # what is left out counts in no figure
     overall = fit(column, reference, models)
     best = models[: top or USUAL_TOP]
     among_best = fit(column, reference, best) if len(best) < len(models) else None
@@ -139,6 +175,7 @@ def _agreement(column: Column, reference: Column) -> Pairs | None:
 
 
 def _misranked(column: Column, reference: Column, models: Sequence[str]) -> list[tuple[str, float, float]]:
-    own, expected = (ranks(_values(side, models)).tolist() for side in (column, reference))
+    sign = -1 if (rank_correlation(column, reference) or 0) < REVERSED else 1
+    own, expected = ranks(sign * _values(column, models)).tolist(), ranks(_values(reference, models)).tolist()
     moved = [row for row in zip(models, own, expected, strict=True) if abs(row[1] - row[2]) >= 1]
     return sorted(moved, key=lambda row: -abs(row[1] - row[2]))[:MAX_MISRANKED]

@@ -3,14 +3,25 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NotRequired
 
 from sqlalchemy import func, select
 from sqlmodel import col
+from typing_extensions import TypedDict
 
-from arena.findings.document import Cell, Chart, Example, Point, Report, Table, run_link
-from arena.reports.columns import Column
-from arena.reports.cost.spending import spending, spending_table, total
+from arena.findings.document import (
+    Cell,
+    Chart,
+    Example,
+    Finding,
+    Point,
+    Table,
+    covering,
+    run_link,
+)
+from arena.findings.phrases import p_value
+from arena.reports.columns import Column, ScoreJson, runs_of
+from arena.reports.cost.spending import Spent, SpentOnJudge, SpentOnModel, spending, spending_table, total
 from arena.reports.frontier import frontier_chart
 from arena.reports.gaps import Contest, Gap, arena_gaps, contest
 from arena.reports.query import ReportQuery
@@ -19,9 +30,40 @@ from arena.service import Service
 from arena.store.votes import Battle
 from arena.wording import count, dollars, interval
 from arena_benchmarks.errors import first_few
+from arena_benchmarks.records import Interval
+from arena_benchmarks.stats.paired import decide
 
 TITLE = "Quality and cost"
 MAX_EXAMPLES = 5  # for each benchmark
+USUAL_MARGIN = 5.0  # points of 100
+RATING_PER_POINT = 7.0  # near an even match, one point of win rate is about so many of rating
+
+
+class PricedModel(ScoreJson):
+    model: str
+    usd_per_unit: float | None
+    usd_per_correct: float | None
+    behind_best: Interval | None
+    on_frontier: bool
+
+
+class ContestJson(TypedDict):
+    name: str
+    unit: str
+    best: str
+    margin: float  # on this contest's own scale
+    cheapest_as_good: str | None  # null where that is not known yet
+    gap_allowed: float | None
+    models: list[PricedModel]
+
+
+class Costs(TypedDict):
+    """Money spent is for callers with a key."""
+
+    contests: list[ContestJson]
+    total: NotRequired[Spent]
+    models: NotRequired[list[SpentOnModel]]
+    judges: NotRequired[list[SpentOnJudge]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,71 +74,95 @@ class PricedContest:
     unit: str  # question or battle
     usd: dict[str, float | None]  # for one unit
     gaps: dict[str, Gap]
+    margin: float
     correct: dict[str, int | None] = field(default_factory=dict)
 
     @property
     def best(self) -> str:
-        return self.column.ranked()[0]
+        return self.column.alike().ranked()[0]
+
+    def _cheapest(self, *decisions: str) -> str | None:
+        """Of the best, and the models that stand so against it."""
+        stands = {
+            model: decide((-gap.interval[1], -gap.interval[0]), self.margin)
+            for model, gap in self.gaps.items()
+        }
+        models = [self.best, *(model for model in stands if stands[model] in decisions)]
+        prices = {model: usd for model in models if (usd := self.usd[model]) is not None}
+        return min(prices, key=prices.__getitem__, default=None)
+
+    @property
+    def hope(self) -> str | None:
+        """The cheapest priced model that may be within the margin."""
+        return self._cheapest("better", "not_worse", "undecided")
 
     @property
     def choice(self) -> str | None:
-        """The cheapest model with a known price that is not detectably worse than the best."""
-        good = [
-            model for model in self.column.ranked() if model == self.best or not self.gaps[model].detectable
-        ]
-        prices = {model: usd for model in good if (usd := self.usd[model]) is not None}
-        return min(prices, key=prices.__getitem__, default=None)
+        """The cheapest that surely is. The best is advised only once all cheaper ones are ruled out."""
+        sure = self._cheapest("better", "not_worse")
+        return None if sure == self.best != self.hope else sure
 
     def per_correct(self, model: str) -> float | None:
         usd, correct = self.column.scores[model].model_usd, self.correct.get(model)
         return usd / correct if usd is not None and correct else None
 
 
-def cost_report(service: Service, query: ReportQuery) -> Report:
+def cost_report(service: Service, query: ReportQuery) -> Finding[Costs]:
+    """What does quality cost? Money spent, and the cheapest model that is surely good enough."""
+    margin = USUAL_MARGIN if query.margin is None else query.margin
     aliases = aliases_of(service, query)
     arena, board = arena_column(service, query)
     columns = run_columns(service, query)
     warnings = [warning for column in (arena, *columns) for warning in column.warnings]
-    report = Report("cost", TITLE, "", {}, warnings=warnings)
+    report = Finding("cost", TITLE, "", Costs(contests=[]), warnings=warnings)
+    report.covers = covering(board.query.pool, runs_of(columns), margin=f"{margin:g}")
     contests = []
     if arena.scores:
         per_battle = _per_battle(service, board.query.pool, aliases)
         prices = {model: per_battle.get(model) for model in arena.scores}
-        contests.append(PricedContest(arena, "battle", prices, arena_gaps(arena, board, aliases)))
+        contests.append(
+            PricedContest(
+                arena, "battle", prices, arena_gaps(arena, board, aliases), margin * RATING_PER_POINT
+            )
+        )
     for column in (column for column in columns if column.scores):
         found = contest(service, column)
         prices = {
             model: one.model_usd and one.model_usd / (one.n or 1) for model, one in column.scores.items()
         }
-        contests.append(PricedContest(column, "question", prices, found.gaps, found.correct))
+        allowed = margin * (found.benchmark.scale[1] - found.benchmark.scale[0]) / 100
+        contests.append(PricedContest(column, "question", prices, found.gaps, allowed, found.correct))
         report.examples += _examples(contests[-1], found) if query.private else []
 
     # Calls are counted as they end, so watching them would tell a voter who is in a blind battle.
     spent = _add_spending(service, report) if query.private else ""
     report.notes += [] if query.private else ["Money spent is shown to those who sign in with a key."]
-    report.facts["contests"] = [_as_json(priced) for priced in contests]
+    report.figures["contests"] = [_as_json(priced) for priced in contests]
     for priced in contests:
         _add_contest(report, priced)
-    advised = [priced for priced in contests if priced.choice and priced.gaps]
-    advice = (
-        _advice(max(advised, key=lambda priced: len(priced.gaps)))
-        if advised
-        else ("To weigh quality against cost, run a benchmark or collect votes on two or more priced models.")
-    )
+    advised = [priced for priced in contests if priced.hope and priced.gaps]
+    briefly = (f"on {one.column.name}, {one.choice or 'not known yet'}" for one in advised)
+    advice = "To weigh quality against cost, run a benchmark or collect votes on two or more priced models."
+    if len(advised) > 1:
+        advice = (
+            f"The cheapest model surely within {margin:g} points in 100 of the best: {'; '.join(briefly)}."
+        )
+    elif advised:
+        advice = _advice(advised[0])
     report.conclusion = f"{advice} {spent}".strip()
     return report
 
 
-def _add_spending(service: Service, report: Report) -> str:
+def _add_spending(service: Service, report: Finding[Costs]) -> str:
     answering, judging = spending(service)
     for_judging, everything = total(judging.values()), total([*answering.values(), *judging.values()])
-    report.facts |= {
-        "total": everything.as_json(),
-        "models": [{"model": model, **spend.as_json()} for model, spend in answering.items()],
-        "judges": [
-            {"model": model, "purpose": why, **spend.as_json()} for (model, why), spend in judging.items()
-        ],
-    }
+    report.figures["total"] = everything.as_json()
+    report.figures["models"] = [
+        SpentOnModel(model=model, **one.as_json()) for model, one in answering.items()
+    ]
+    report.figures["judges"] = [
+        SpentOnJudge(model=model, purpose=why, **one.as_json()) for (model, why), one in judging.items()
+    ]
     by_purpose = {f"{model} ({why})": spend for (model, why), spend in judging.items()}
     report.parts += [
         spending_table("Spent on answers", answering),
@@ -136,24 +202,28 @@ def _per_battle(service: Service, pool: str, aliases: Mapping[str, str]) -> dict
 
 
 def _advice(priced: PricedContest) -> str:
-    choice, best, where = priced.choice, priced.best, priced.column.name
-    if choice is None:
+    model, best, where = priced.choice or priced.hope, priced.best, priced.column.name
+    if model is None:
         return f"On {where}, neither the best, {best}, nor any model close to it has a known cost."
-    n = count(priced.column.scores[choice].n or 0, priced.unit)
-    price = f"{dollars(priced.usd[choice])} a {priced.unit}"
-    if choice == best:
+    n = count(priced.column.scores[model].n or 0, priced.unit)
+    price, margin = f"{dollars(priced.usd[model])} a {priced.unit}", f"{priced.margin:g} points"
+    if model == best:
         return (
-            f"On {where}, {best} scores highest, at {price}; any model known to cost less is "
-            f"detectably worse ({n})."
+            f"On {where}, {best} scores highest, at {price}; any model known to cost less is more than "
+            f"{margin} behind ({n})."
         )
+    claim = (
+        f"{model} is the cheapest model surely"
+        if priced.choice
+        else f"it is not known yet whether {model} is"
+    )
     return (
-        f"On {where}, {choice} is the cheapest model not detectably worse than the best, {best}: "
-        f"{price} against {dollars(priced.usd[best])}. The data ({n}) still allow it to be "
-        f"{priced.gaps[choice].interval[1]:.1f} points behind."
+        f"On {where}, {claim} within {margin} of the best, {best}: {price} against "
+        f"{dollars(priced.usd[best])}, and up to {priced.gaps[model].interval[1]:.1f} points behind ({n})."
     )
 
 
-def _add_contest(report: Report, priced: PricedContest) -> None:
+def _add_contest(report: Finding[Costs], priced: PricedContest) -> None:
     column = priced.column
     if unpriced := [model for model, usd in priced.usd.items() if usd is None]:
         report.warnings.append(
@@ -171,47 +241,52 @@ def _add_contest(report: Report, priced: PricedContest) -> None:
 
 def _row(priced: PricedContest, model: str) -> list[str | Cell]:
     score, gap = priced.column.scores[model], priced.gaps.get(model)
-    behind = [interval(gap.interval), _verdict(gap)] if gap else ["the best", ""]
+    behind = (
+        [interval(gap.interval), _verdict(gap)] if gap else ["–" if score.off_protocol else "the best", ""]
+    )
     per_correct = dollars(priced.per_correct(model)) if priced.correct.get(model) else "–"
     costs = [dollars(priced.usd[model]), per_correct, dollars(score.model_usd), dollars(score.judge_usd)]
     return [model, priced.column.cell(model), f"{score.n:,}", *behind, *costs]
 
 
 def _verdict(gap: Gap) -> str:
-    tested = (
-        "" if gap.p_value is None else " (p < 0.001)" if gap.p_value < 0.001 else f" (p = {gap.p_value:.3f})"
-    )
+    tested = "" if gap.p_value is None else f" (p {'= ' * (gap.p_value >= 0.001)}{p_value(gap.p_value)})"
     return ("yes" if gap.detectable else "no") + tested
 
 
 def _chart(priced: PricedContest) -> Chart:
     points = [
         Point(model, 1000 * usd, score.value, y_interval=score.interval)
-        for model, score in priced.column.scores.items()
+        for model, score in priced.column.alike().scores.items()
         if (usd := priced.usd[model]) is not None
     ]
     title = f"{priced.column.name}: quality against cost"
     return frontier_chart(title, points, f"Dollars per 1,000 {priced.unit}s", "Score")
 
 
-def _as_json(priced: PricedContest) -> dict[str, Any]:
+def _as_json(priced: PricedContest) -> ContestJson:
     frontier = [point.label for point in _chart(priced).points if point.marked]
     models = [
-        {
-            "model": model,
-            **score.as_json(),
-            "usd_per_unit": priced.usd[model],
-            "usd_per_correct": priced.per_correct(model),
-        }
-        | {
-            "behind_best": priced.gaps[model].interval if model in priced.gaps else None,
-            "on_frontier": model in frontier,
-        }
-        for model, score in priced.column.only(priced.column.ranked()).scores.items()
+        PricedModel(
+            model=model,
+            **priced.column.scores[model].as_json(),
+            usd_per_unit=priced.usd[model],
+            usd_per_correct=priced.per_correct(model),
+            behind_best=priced.gaps[model].interval if model in priced.gaps else None,
+            on_frontier=model in frontier,
+        )
+        for model in priced.column.ranked()
     ]
     gap = priced.gaps.get(priced.choice or "")
-    advice = {"best": priced.best, "cheapest_as_good": priced.choice, "gap_allowed": gap and gap.interval[1]}
-    return {"name": priced.column.name, "unit": priced.unit, **advice, "models": models}
+    return ContestJson(
+        name=priced.column.name,
+        unit=priced.unit,
+        best=priced.best,
+        margin=priced.margin,
+        cheapest_as_good=priced.choice,
+        gap_allowed=gap.interval[1] if gap else None,
+        models=models,
+    )
 
 
 def _examples(priced: PricedContest, found: Contest) -> list[Example]:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, astuple, dataclass
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import func, select
 from sqlmodel import col
+from typing_extensions import TypedDict
 
 from arena.findings.document import Table
 from arena.service import Service
@@ -14,6 +15,28 @@ from arena.store.calls import Call
 from arena.wording import count, dollars, number
 
 ANSWERING = ("answer", "battle")  # every other purpose serves judging
+
+
+class Spent(TypedDict):
+    calls: int
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    reasoning_tokens: int
+    seconds: float
+    known_usd: float
+    unpriced_calls: int
+    uncounted_calls: int
+    usd: float | None
+    mean_latency: float | None
+
+
+class SpentOnModel(Spent):
+    model: str
+
+
+class SpentOnJudge(SpentOnModel):
+    purpose: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +65,8 @@ class Spend:
             return f"{dollars(self.known_usd)} plus {count(self.unpriced_calls, 'unpriced call')}"
         return dollars(self.usd)
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"usd": self.usd, "mean_latency": self.mean_latency}
+    def as_json(self) -> Spent:
+        return cast(Spent, asdict(self) | {"usd": self.usd, "mean_latency": self.mean_latency})
 
 
 def total(spends: Iterable[Spend]) -> Spend:

@@ -89,3 +89,15 @@ def test_an_edited_question_file_replaces_its_longer_earlier_form(configure, fak
     report = correlate(service)
     assert "scores all 3 models alike" in report["conclusion"]
     assert report["benchmarks"][0]["misranked"] == []
+
+
+def test_direction_noise_and_letter_case_are_noticed(service):
+    def column(name, values, spell=str):
+        return Column(name, {spell(f"gpt-{at}"): Score(value) for at, value in enumerate(values)})
+
+    table = [column("truth", range(9)), column("noise", [4, 0, 7, 2, 8, 1, 5, 3, 6])]
+    query = ReportQuery(reference="truth")
+    assert "cannot be told from noise" in correlation_report(service, query, table).conclusion
+    report = correlation_report(service, query, [*table, column("errors", range(9, 0, -1), str.upper)])
+    assert report.conclusion.startswith("errors follows truth most closely, if lower is better")
+    assert (report.figures["benchmarks"][0]["n"], report.figures["benchmarks"][0]["misranked"]) == (9, [])

@@ -13,8 +13,8 @@ from arena_benchmarks.records import Options
 from tests.support.evidence import do_sums, run, store_wins, write_sums
 
 
-def cost(service, private=True):
-    return build_report(service, "cost", ReportQuery(private=private)).as_json()
+def cost(service, private=True, margin=35):
+    return build_report(service, "cost", ReportQuery(private=private, margin=margin)).as_json()
 
 
 def priced(name, usd):
@@ -49,6 +49,9 @@ def test_spending_is_the_stored_calls_and_an_unknown_price_is_not_zero(either_da
     # Half of this run's replies were reused, and count all the same.
     assert models["knows-5"]["usd_per_correct"] * 5 == pytest.approx(2 * runs["knows-5"]["cost"]["spent_usd"])
     assert [example["title"].split()[2] for example in report["examples"]] == ["q18:", "q19:"]
+
+    strict = cost(service, margin=None)
+    assert strict["contests"][0]["cheapest_as_good"] is None and "not known yet" in strict["conclusion"]
 
     public = cost(service, private=False)
     assert "total" not in public and not public["examples"] and public["contests"] == report["contests"]
@@ -89,7 +92,20 @@ def test_the_arena_is_priced_by_the_battle(service):
     assert "Nothing has been spent" in cost(service)["conclusion"]
     wins = {("dear", "fair"): 52, ("fair", "dear"): 48, ("fair", "poor"): 90, ("poor", "fair"): 10}
     store_wins(service, wins, costs={"dear": 0.03, "fair": 0.01, "poor": 0.001})
-    (arena,) = cost(service)["contests"]
+    (arena,) = cost(service, margin=15)["contests"]
     assert (arena["unit"], arena["best"], arena["cheapest_as_good"]) == ("battle", "dear", "fair")
     assert [row["usd_per_unit"] for row in arena["models"]] == pytest.approx([0.03, 0.01, 0.001])
     assert arena["gap_allowed"] == pytest.approx(82, abs=2)  # 14 points, and 1.96 standard errors of 35
+
+
+def test_full_runs_count_before_a_trial_on_more_models(configure, fake):
+    service, fake.script = (
+        configure(priced("knows-12", 9), priced("knows-11", 5), priced("knows-99", 1)),
+        do_sums,
+    )
+    trial = run(service, write_sums(12), ["knows-12", "knows-11", "knows-99"], limit=2)
+    run(service, "sums.csv", ["knows-12", "knows-11"])
+    (contest,) = cost(service, margin=50)["contests"]
+    assert (contest["best"], contest["cheapest_as_good"]) == ("knows-12", "knows-11")
+    chosen = build_report(service, "cost", ReportQuery(runs=[trial[0]["id"]]))
+    assert {one["id"] for one in chosen.covers["runs"]} == {one["id"] for one in trial}

@@ -58,4 +58,16 @@ def test_a_provider_that_takes_no_temperature_still_competes(configure, fake):
     report = panorama(service)
     assert [row["mean_win_rate"] for row in report["models"]] == [1, 0.5, 0]
     (warning,) = report["warnings"]
-    assert "knows-20 differ in: settings that a provider left out" in warning
+    assert "of knows-20 differ in: settings that a provider left out" in warning
+
+
+def test_only_models_that_have_met_are_ranked(configure, fake):
+    service, fake.script = configure("knows-4", "knows-2"), do_sums
+    run(service, write_sums(4), ["knows-4", "knows-2"])
+    store_wins(service, {("famous", "other"): 90, ("other", "third"): 90, ("third", "famous"): 1})
+    report = panorama(service)
+    assert report["conclusion"].startswith("knows-4 has the highest mean win rate of 2 models")
+    assert [row["model"] for row in report["models"] if row["mean_win_rate"] is not None] == [
+        "knows-4",
+        "knows-2",
+    ]

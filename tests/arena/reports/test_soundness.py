@@ -16,7 +16,7 @@ def test_strong_models_that_agree_on_a_wrong_answer_point_at_the_label(configure
     fake.script = script
     arena.run(write_quiz(20), ["a", "b", "c", "weak"])
     report = build_report(service, "soundness", ReportQuery(private=True))
-    (found,) = report.facts["benchmarks"]
+    (found,) = report.figures["benchmarks"]
     assert [(item["id"], item["agreed"], item["answer"]) for item in found["items"]] == [("q3", "777", "6")]
     assert (sorted(found["models"]), found["saturated"]) == (["a", "b", "c"], True)
 

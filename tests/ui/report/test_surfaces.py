@@ -1,8 +1,11 @@
 """The reports over REST, as files, in the terminal and on the page."""
 
 import pytest
+from pydantic import TypeAdapter
 
+from arena.decisions.compare import Comparison
 from arena.reports.build import REPORTS
+from arena_ui.api.reports import SCHEMAS
 from tests.support.command import arena
 from tests.support.evidence import do_sums, run, scripted_judge, store_battles, store_wins, write_sums
 
@@ -48,6 +51,24 @@ def test_only_a_post_with_a_key_spends_and_only_a_key_sees_items(evidence, api, 
         assert api.get(f"/api/v1/reports/{name}", headers=VISITOR).json()["examples"] == []
     assert "my diary" not in api.get("/api/v1/reports/agreement?format=html", headers=VISITOR).text
     assert fake.count == 20
+
+
+def test_each_report_is_as_its_schema_says_and_names_what_it_covers(evidence, api):
+    api.post("/api/v1/reports/judge", json={"limit": 1})
+    for name, schema in SCHEMAS.items():
+        given = api.get(f"/api/v1/reports/{name}").json()
+        assert (
+            TypeAdapter(schema).dump_python(TypeAdapter(schema).validate_python(given)).keys() == given.keys()
+        )
+        assert name == "agreement" or all(
+            f"run {one['id']}" in given["title"] for one in given["covers"]["runs"]
+        )
+        assert len(given["covers"]["runs"]) == 2 or given["covers"]["pool"] == "live"
+    a, b = (one["id"] for one in api.get("/api/v1/reports/cost").json()["covers"]["runs"])
+    compared = api.get("/api/v1/compare", params={"a": a, "b": b, "margin": 1}).json()
+    assert TypeAdapter(Comparison).validate_python(compared) == compared
+    assert "<h1>" in api.get("/api/v1/compare", params={"a": a, "b": b, "format": "html"}).text
+    assert api.get("/api/v1/compare", params={"a": a, "b": b, "margin": -1}).status_code == 422
 
 
 def test_a_score_table_is_posted_and_never_named(evidence, api, tmp_path):

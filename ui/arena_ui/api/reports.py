@@ -44,13 +44,23 @@ def _query(
     top: int | None = None,
     complete_rows: bool = False,
     alias: Annotated[list[str] | None, Query(description="OTHER_NAME=NAME")] = None,
+    margin: Annotated[float | None, Query(description="The loss that does not matter, in points.")] = None,
+    run: Annotated[list[str] | None, Query(description="A run that counts, with its protocol.")] = None,
+    then: Annotated[str | None, Query(description="A cascade's strong model.")] = None,
 ) -> ReportQuery:
     if "scores" in request.query_params:
         raise InputError(
             "A request cannot name a file on the server. POST the table to /reports/correlation."
         )
     query = ReportQuery(pool, judge, voters, turn, category, benchmark, reference, top, complete_rows)
-    return replace(query, aliases=read_aliases(alias or ()), private=caller.can("run"))
+    return replace(
+        query,
+        margin=margin,
+        runs=run or (),
+        then=then,
+        aliases=read_aliases(alias or ()),
+        private=caller.can("run"),
+    )
 
 
 QueryDep = Annotated[ReportQuery, Depends(_query)]

@@ -20,6 +20,10 @@ Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one 
 Site = Annotated[str, typer.Option(metavar="URL", help="The Arena that the HTML file's links lead to.")]
 Aliases = Annotated[list[str] | None, typer.Option(metavar="OTHER_NAME=NAME", help="Join two model names.")]
 Benchmark = Annotated[str | None, typer.Option(help="Only this benchmark.")]
+Runs = Annotated[list[str] | None, typer.Option(metavar="ID", help="Count this run, and those like it.")]
+Margin = Annotated[
+    float | None, typer.Option(metavar="POINTS", help="The loss that does not matter, of 100.")
+]
 
 reports = typer.Typer(help="Check judges, benchmarks and costs against each other.", no_args_is_help=True)
 
@@ -115,19 +119,51 @@ def correlation(
 
 @reports.command()
 def cost(
-    pool: Pool = None, alias: Aliases = None, html: Html = None, site: Site = SITE, as_json: AsJson = False
+    pool: Pool = None,
+    margin: Margin = None,
+    run: Runs = None,
+    alias: Aliases = None,
+    html: Html = None,
+    site: Site = SITE,
+    as_json: AsJson = False,
 ) -> None:
     """What does quality cost? Money spent, and the cheapest model that is good enough."""
-    query = ReportQuery(pool=pool, aliases=read_aliases(alias or ()), private=True)
+    query = ReportQuery(
+        pool=pool, margin=margin, runs=run or (), aliases=read_aliases(alias or ()), private=True
+    )
     _show(_stored("cost", query), html, site, as_json)
 
 
 @reports.command()
+def cascade(
+    benchmark: Annotated[
+        str | None, typer.Option(help="Its stored runs.", show_default="the largest")
+    ] = None,
+    then: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="The strong model.", show_default="the best")
+    ] = None,
+    margin: Margin = None,
+    pool: UnusedPool = None,
+    html: Html = None,
+    site: Site = SITE,
+    as_json: AsJson = False,
+) -> None:
+    """Which cheap-first cascade gives the strong model's quality for less? No model is called."""
+    query = ReportQuery(benchmark=benchmark, then=then, margin=margin, private=True)
+    _show(_stored("cascade", query), html, site, as_json)
+
+
+@reports.command()
 def panorama(
-    pool: Pool = None, alias: Aliases = None, html: Html = None, site: Site = SITE, as_json: AsJson = False
+    pool: Pool = None,
+    run: Runs = None,
+    alias: Aliases = None,
+    html: Html = None,
+    site: Site = SITE,
+    as_json: AsJson = False,
 ) -> None:
     """Every model, across the arena and every benchmark."""
-    query = ReportQuery(pool=pool, aliases=read_aliases(alias or ()), private=True)
+    query = ReportQuery(pool=pool, runs=run or (), aliases=read_aliases(alias or ()), private=True)
     _show(_stored("panorama", query), html, site, as_json)
 
 

@@ -26,10 +26,14 @@ __all__ = ["CSS", "build"]
 PROGRESS = gr.Progress()  # as a default value, it asks Gradio for a progress bar
 PRIVATE: dict[str, Any] = {"api_visibility": "private"}
 TYPED: dict[str, Any] = {"max_lines": 1, "info": "Enter applies it"}
-# The fields of ReportQuery that each report offers.
+# The parameters, as REST names them, that each report offers.
 FILTERS = {
     "agreement": ("voters", "turn", "category"),
     "correlation": ("reference", "benchmark", "top", "complete_rows"),
+    "cost": ("margin", "run"),
+    "cascade": ("benchmark", "then", "margin"),
+    "panorama": ("run",),
+    "soundness": ("benchmark",),
 }
 
 
@@ -44,10 +48,9 @@ def build(page: gr.Blocks, service: Service) -> None:
             min_width=320,
         )
         pool = gr.Dropdown([LIVE_POOL], label="Pool", filterable=False)
-    with gr.Accordion("Filters", open=False) as for_agreement:
-        filters = _agreement_filters()
-    with gr.Accordion("Options, and your own score table", open=False, visible=False) as for_correlation:
-        filters |= _correlation_filters()
+    with gr.Row():
+        filters = _filters()
+    with gr.Accordion("Your own score table", open=False, visible=False) as for_correlation:
         table = gr.File(label="A row per model, a column per benchmark (needs a key)", height=140)
     with gr.Column(visible=False) as for_judge:
         _audit_form(page, service, shown)
@@ -66,35 +69,34 @@ def build(page: gr.Blocks, service: Service) -> None:
         given = {field: value for field, value in zip(filters, values, strict=True) if value}
         chosen = {"pool": pool} | {field: given[field] for field in FILTERS.get(name, ()) if field in given}
         found = _report(service, request, name, chosen, upload if name == "correlation" else None)
-        return [found, *(gr.update(visible=name == one) for one in ("agreement", "correlation", "judge"))]
+        offered = [field in FILTERS.get(name, ()) for field in filters]
+        return [
+            found,
+            *(gr.update(visible=one) for one in (name == "correlation", name == "judge", *offered)),
+        ]
 
     wiring = {"inputs": [name, pool, table, *filters.values()], "show_progress": "minimal", **PRIVATE}
-    wiring |= {"outputs": [shown, for_agreement, for_correlation, for_judge], "show_progress_on": name}
+    wiring |= {"outputs": [shown, for_correlation, for_judge, *filters.values()], "show_progress_on": name}
     page.load(arrive, outputs=[name, pool], show_progress="hidden", **PRIVATE).then(refresh, **wiring)
     edits = [field.submit if isinstance(field, gr.Textbox) else field.change for field in filters.values()]
     gr.on([name.input, pool.input, table.change, *edits], refresh, trigger_mode="always_last", **wiring)
 
 
-def _agreement_filters() -> dict[str, Any]:
-    with gr.Row():
-        return {
-            "voters": gr.Textbox(label="Voters", placeholder="expert_*", **TYPED),
-            "turn": gr.Dropdown(
-                [("Any", 0), *((str(turn), turn) for turn in range(1, 6))], value=0, label="Turn"
-            ),
-            "category": gr.Textbox(label="Category", **TYPED),
-        }
-
-
-def _correlation_filters() -> dict[str, Any]:
+def _filters() -> dict[str, Any]:
+    turns = [("Any", 0), *((str(turn), turn) for turn in range(1, 6))]
     tops = [("All", 0), *((f"Top {k}", k) for k in (5, 6, 10, 20))]
-    with gr.Row():
-        return {
-            "reference": gr.Textbox(label="Reference", placeholder="the arena", **TYPED),
-            "benchmark": gr.Textbox(label="Benchmark", placeholder="all", **TYPED),
-            "top": gr.Dropdown(tops, value=0, label="Models"),
-            "complete_rows": gr.Checkbox(label="Only models with every score"),
-        }
+    return {
+        "voters": gr.Textbox(label="Voters", placeholder="expert_*", **TYPED),
+        "turn": gr.Dropdown(turns, value=0, label="Turn"),
+        "category": gr.Textbox(label="Category", **TYPED),
+        "reference": gr.Textbox(label="Reference", placeholder="the arena", visible=False, **TYPED),
+        "benchmark": gr.Textbox(label="Benchmark", visible=False, **TYPED),
+        "top": gr.Dropdown(tops, value=0, label="Models", visible=False),
+        "complete_rows": gr.Checkbox(label="Only models with every score", visible=False),
+        "then": gr.Textbox(label="Strong model", placeholder="the best", visible=False, **TYPED),
+        "margin": gr.Textbox(label="Margin, in points", visible=False, **TYPED),
+        "run": gr.Textbox(label="Count these runs", placeholder="their ids", visible=False, **TYPED),
+    }
 
 
 def _audit_form(page: gr.Blocks, service: Service, shown: gr.State) -> None:
@@ -127,8 +129,13 @@ def _report(
     service: Service, request: gr.Request, name: str, chosen: dict[str, Any], upload: str | None
 ) -> Shown:
     """A mistake replaces the report, so that no figures stand under filters that they do not match."""
-    query = ReportQuery(**chosen, private=caller(request).can("run"))
     try:
+        margin, runs = (
+            typed_number(chosen.pop("margin", ""), "the margin"),
+            chosen.pop("run", "").replace(",", " ").split(),
+        )
+        query = ReportQuery(**chosen, margin=margin, runs=runs, private=caller(request).can("run"))
+        chosen |= {"run": runs} | ({} if margin is None else {"margin": margin})
         if upload:
             require(request, "run")
             return correlation_report(service, query, read_score_table(Path(upload))), Markup()

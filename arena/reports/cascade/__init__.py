@@ -1,0 +1,1 @@
+"""Asking cheap models first, and a strong one only where they are in doubt."""
