@@ -149,6 +149,10 @@ class Finding(Generic[Figures]):
         scope += [f"run {run['id']}" for run in runs] if few else [count(len(runs), "run")]
         return f"{self.subject}: {', '.join(scope)}" if scope else self.subject
 
+    @property
+    def facts(self) -> Figures:
+        return self.figures
+
     def shown_parts(self) -> list[Part]:
         return [
             part
@@ -171,16 +175,7 @@ class Finding(Generic[Figures]):
         return cast(FindingJson, {**self.heading(), **self.figures, "examples": examples})
 
 
-class Report(Finding[dict[str, Any]]):
-    """A finding whose figures have no type yet."""
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        return self.figures
-
-    @facts.setter
-    def facts(self, figures: dict[str, Any]) -> None:
-        self.figures = figures
+Report = Finding[dict[str, Any]]  # a finding whose figures have no type yet
 
 
 def run_link(run_id: str, item_id: str | None = None) -> str:
