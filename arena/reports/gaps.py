@@ -1,14 +1,18 @@
 """How far each model is behind the best, and whether the data can tell."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from heapq import nsmallest
+from statistics import fmean
 
 from sqlalchemy import select
 from sqlmodel import col
 
 from arena.ratings.board import Board
 from arena.reports.columns import Column, Score
+from arena.reports.memo import remembered
 from arena.runs.queries import benchmark_of, load_results, scores_by_question
 from arena.service import Service
 from arena.store.runs import Run, RunResult
@@ -19,6 +23,7 @@ from arena_benchmarks.stats.intervals import Z
 from arena_benchmarks.stats.paired import ALPHA, compare_scores
 
 NEAR_CEILING = 0.9  # of the scale
+MAX_HARDEST = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +41,9 @@ class Contest:
     """A benchmark's runs, question by question."""
 
     benchmark: Benchmark
-    questions: dict[str, dict[str, float]]  # model: item: score
     correct: dict[str, int | None]  # None where answers are graded, not right or wrong
     gaps: dict[str, Gap]  # of every model but the best, under the column's protocol
+    hardest: dict[str, dict[str, float]]  # item: model: score
 
 
 def arena_gaps(column: Column, board: Board, aliases: Mapping[str, str]) -> dict[str, Gap]:
@@ -48,35 +53,48 @@ def arena_gaps(column: Column, board: Board, aliases: Mapping[str, str]) -> dict
 
 
 def contest(service: Service, column: Column) -> Contest:
-    benchmarks, questions, correct = {}, {}, {}
-    for model, score in column.scores.items():
-        assert score.run
-        benchmarks[model] = benchmark = benchmark_of(score.run)
-        questions[model], correct[model] = _marks(service, score.run, benchmark)
-    best, *others = column.alike().ranked()
-    gaps = {
-        model: _gap(
-            column.scores[best],
-            column.scores[model],
-            questions[best],
-            questions[model],
-            benchmarks[best].scale,
+    def work() -> Contest:
+        marks = {model: marks_of(service, score.run) for model, score in column.scores.items() if score.run}
+        best, *others = column.alike().ranked()
+        benchmark = benchmark_of(column.only([best]).runs[0])
+        gaps = {
+            model: _gap(
+                column.scores[best], column.scores[model], marks[best][0], marks[model][0], benchmark.scale
+            )
+            for model in others
+        }
+        by_item: dict[str, list[float]] = defaultdict(list)
+        for scores, _ in marks.values():
+            for item, score in scores.items():
+                by_item[item].append(score)
+        hardest = nsmallest(
+            MAX_HARDEST, by_item, key=lambda item: (-len(by_item[item]), fmean(by_item[item]))
         )
-        for model in others
-    }
-    return Contest(benchmarks[best], questions, correct, gaps)
+        return Contest(
+            benchmark,
+            {model: right for model, (_, right) in marks.items()},
+            gaps,
+            {
+                item: {model: own[item] for model, (own, _) in marks.items() if item in own}
+                for item in hardest
+            },
+        )
+
+    return remembered(
+        tuple((model, one.off_protocol) for model, one in column.scores.items()), column.runs, work
+    )
 
 
-def _marks(service: Service, run: Run, benchmark: Benchmark) -> tuple[dict[str, float], int | None]:
+def marks_of(service: Service, run: Run) -> tuple[dict[str, float], int | None]:
     """A score for each question, and how many answers are right."""
-    if run.total == run.questions:  # nothing to reduce, so three columns do, at a tenth of the time
+    if run.total == run.questions:  # nothing to reduce, so three columns do
         columns = col(RunResult.item_id), col(RunResult.score), col(RunResult.correct)
         query = select(*columns).where(col(RunResult.run_id) == run.id, col(RunResult.score).is_not(None))
         with service.store.read() as session:
             rows = session.connection().execute(query.order_by(col(RunResult.position))).all()
         scores, verdicts = {row[0]: row[1] for row in rows}, [row[2] for row in rows]
     else:
-        results = load_results(service, run)
+        benchmark, results = benchmark_of(run), load_results(service, run)
         scores = scores_by_question(benchmark, results)
         verdicts = [result.grade.correct for result in benchmark.reduce(results)]
     return scores, None if None in verdicts else sum(map(bool, verdicts))

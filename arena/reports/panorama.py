@@ -1,6 +1,5 @@
 """Every model across the arena and every benchmark, after HELM (Liang et al. 2022)."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -31,7 +30,6 @@ from arena_benchmarks.records import Interval
 from arena_benchmarks.stats.win_rates import mean_win_rates, win_rates
 
 TITLE = "Panorama"
-MAX_EXAMPLES = 3  # for each benchmark
 HOW_TO_READ = (
     "A model's win rate in a column is the share of its rivals there that it outscores; bluer is higher. "
     "Brackets hold 95% intervals. A dash is a missing run, which counts for nothing, not for zero. "
@@ -222,18 +220,14 @@ def _examples(column: Column, found: Contest) -> list[Example]:
     """The items on which the models score lowest."""
     if found.benchmark.sensitive:
         return []
-    by_item: dict[str, dict[str, float]] = defaultdict(dict)
-    for model, scores in found.questions.items():
-        for item, score in scores.items():
-            by_item[item][model] = score
-    hardest = sorted(by_item, key=lambda item: (-len(by_item[item]), fmean(by_item[item].values())))
+    by_item = found.hardest
     runs = {model: score.run.id for model, score in column.scores.items() if score.run}
     return [
         Example(
             f"{column.name}, item {item}: among the hardest, mean score {fmean(by_item[item].values()):.3g}",
             links={model: run_link(runs[model], item) for model in by_item[item]},
         )
-        for item in hardest[:MAX_EXAMPLES]
+        for item in by_item
     ]
 
 

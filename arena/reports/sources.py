@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from arena.errors import InputError, NotFound
 from arena.ratings.board import Board
 from arena.reports.columns import Column, Score
+from arena.reports.memo import remembered
 from arena.reports.query import ReportQuery
 from arena.runs import protocol
 from arena.runs.queries import finished_runs, get_run
@@ -131,7 +132,7 @@ def _metric(run: Run) -> str:
 
 
 def _score(service: Service, run: Run, off_protocol: bool) -> tuple[Score, list[str]]:
-    view = run_view(service, run)
+    view = remembered("view", [run], lambda: run_view(service, run))
     cost, counts, bounds = view["cost"], view["counts"], view["interval"]
     assert view["score"] is not None
     interval = (bounds[0], bounds[1]) if bounds else None

@@ -23,7 +23,8 @@ from arena.findings.phrases import p_value
 from arena.reports.columns import Column, ScoreJson, runs_of
 from arena.reports.cost.spending import Spent, SpentOnJudge, SpentOnModel, spending, spending_table, total
 from arena.reports.frontier import frontier_chart
-from arena.reports.gaps import Contest, Gap, arena_gaps, contest
+from arena.reports.gaps import Contest, Gap, arena_gaps, contest, marks_of
+from arena.reports.memo import remembered
 from arena.reports.query import ReportQuery
 from arena.reports.sources import aliases_of, arena_column, run_columns
 from arena.service import Service
@@ -132,7 +133,7 @@ def cost_report(service: Service, query: ReportQuery) -> Finding[Costs]:
         }
         allowed = margin * (found.benchmark.scale[1] - found.benchmark.scale[0]) / 100
         contests.append(PricedContest(column, "question", prices, found.gaps, allowed, found.correct))
-        report.examples += _examples(contests[-1], found) if query.private else []
+        report.examples += _examples(service, contests[-1], found) if query.private else []
 
     # Calls are counted as they end, so watching them would tell a voter who is in a blind battle.
     spent = _add_spending(service, report) if query.private else ""
@@ -289,21 +290,24 @@ def _as_json(priced: PricedContest) -> ContestJson:
     )
 
 
-def _examples(priced: PricedContest, found: Contest) -> list[Example]:
+def _examples(service: Service, priced: PricedContest, found: Contest) -> list[Example]:
     """Where choosing the cheaper model loses most."""
     best, choice = priced.best, priced.choice
-    if choice is None or found.benchmark.sensitive:
+    if choice in (None, best) or found.benchmark.sensitive:
         return []
-    losses = {
-        item: found.questions[best].get(item, score) - score
-        for item, score in found.questions[choice].items()
-    }
-    worst = sorted((item for item in losses if losses[item] > 0), key=lambda item: -losses[item])
-    runs = {model: run.id for model in (best, choice) if (run := priced.column.scores[model].run)}
+    runs = {model: run for model in (best, choice or best) if (run := priced.column.scores[model].run)}
+
+    def losses() -> list[str]:
+        of_best, own = (marks_of(service, run)[0] for run in runs.values())
+        lost = {
+            item: of_best[item] - score for item, score in own.items() if of_best.get(item, score) > score
+        }
+        return sorted(lost, key=lambda item: -lost[item])[:MAX_EXAMPLES]
+
     return [
         Example(
             f"{priced.column.name}, item {item}: {best} did better than {choice}",
-            links={model: run_link(run, item) for model, run in runs.items()},
+            links={model: run_link(run.id, item) for model, run in runs.items()},
         )
-        for item in worst[:MAX_EXAMPLES]
+        for item in remembered("losses", runs.values(), losses)
     ]

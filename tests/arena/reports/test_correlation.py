@@ -42,13 +42,13 @@ def test_separability_agreement_and_misranked_models(service):
 def test_names_join_only_through_aliases(configure):
     service = configure('[aliases]\n"B-chat" = "b"')
     store_wins(service, {("gpt-4", "b"): 9, ("b", "c"): 9, ("c", "gpt-4"): 1})
-    table = [column("mine", **{"GPT-4": 3, "B-chat": 2, "c": 1})]
+    table = [column("mine", **{"GPT4": 3, "B-chat": 2, "c": 1})]
     report = correlate(service, table)
-    assert (report["benchmarks"][0]["n"], report["unmatched"]) == (2, {"GPT-4": ["gpt-4"]})
+    assert (report["benchmarks"][0]["n"], report["unmatched"]) == (2, {"GPT4": ["gpt-4"]})
     assert report["benchmarks"][0]["spearman"] is None and "perhaps gpt-4" in report["warnings"][-1]
-    assert correlate(service, table, aliases={"GPT-4": "gpt-4"})["benchmarks"][0]["spearman"] == 1
+    assert correlate(service, table, aliases={"GPT4": "gpt-4"})["benchmarks"][0]["spearman"] == 1
     with pytest.raises(InputError, match="makes them one"):
-        correlate(service, table, aliases={"GPT-4": "c"})
+        correlate(service, table, aliases={"GPT4": "c"})
 
 
 def test_blanks_drop_column_by_column_unless_complete_rows_are_asked_for(service):
