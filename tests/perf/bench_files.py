@@ -9,6 +9,11 @@ from tests.perf.harness import measure, report, run
 
 ROWS = 1_000_000
 OURS = "import sys, arena_benchmarks.files.table as t; print(sum(1 for _ in t.read_rows(sys.argv[1])))"
+QUESTIONS = """
+import sys, pathlib, arena_benchmarks.files.questions as q
+try: q.read_questions(pathlib.Path(sys.argv[1]))
+except ValueError as error: print(error)
+"""
 PANDAS = {"csv": "read_csv(p)", "jsonl": "read_json(p, lines=True)", "parquet": "read_parquet(p)"}
 
 
@@ -38,6 +43,21 @@ def main():
             )
             growth = ours.peak_mb / tenth.peak_mb
             report(f"{kind}: peak memory at ten times the rows", growth, at_most=1.5, detail=detail)
+        refuse_questions(Path(folder) / "questions.csv")
+
+
+def refuse_questions(path):
+    costs = []
+    for millions in (2, 20):
+        with path.open("w") as file:
+            file.write("question,answer\n")
+            file.writelines("What is 6 * 7?,42\n" * 10_000 for _ in range(100 * millions))
+        costs.append(measure([sys.executable, "-c", QUESTIONS, path]))
+        assert "more than 1,000,000 rows" in costs[-1].output
+    few, many = costs
+    detail = f"{many.cpu_seconds:.1f} CPU s and {many.peak_mb:.0f} MB"
+    ratio = many.cpu_seconds / few.cpu_seconds
+    report("refusing 20 million questions: CPU beside 2 million", ratio, at_most=2, detail=detail)
 
 
 def make_files(folder):

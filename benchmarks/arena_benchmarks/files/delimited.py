@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -17,7 +16,6 @@ from arena_benchmarks.files.row import Row, Source
 _SEPARATORS = ",\t;|，"
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_CHARACTERS = 1 << 18
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
 
 
 def delimited_rows(stream: TextIO, source: Source, *, may_be_cut: bool) -> Iterator[Row]:
@@ -29,9 +27,8 @@ def delimited_rows(stream: TextIO, source: Source, *, may_be_cut: bool) -> Itera
 
 
 def _dialect(sample: str, expect: Collection[str]) -> dict[str, Any]:
-    hint = _EXCEL_HINT.match(sample)
-    separator = hint[1] if hint and hint[1] in _SEPARATORS else None
-    separator = separator or max(_SEPARATORS, key=lambda mark: _fit(_head(sample, delimiter=mark), expect))
+    """The header shows the separator. `csv.Sniffer` would go by the questions' own commas and quotes."""
+    separator = max(_SEPARATORS, key=lambda mark: _fit(_head(sample, delimiter=mark), expect))
     head = _head(sample, delimiter=separator)
     header = head[find_header(head, expect).position] if head else []
     if len(header) == 1:  # one column: a comma in it is text

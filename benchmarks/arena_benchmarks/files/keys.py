@@ -9,17 +9,21 @@ from arena_benchmarks.files.choices import CHOICES
 from arena_benchmarks.files.replies import RESPONSE
 from arena_benchmarks.files.row import Row
 
-_ANY_OF = ("accepted_answers", "acceptable_answers", "possible_answers", "correct_answers", "gold_answers")
+_ANY_OF = ("accepted_answers", "acceptable_answers", "gold_answers", "golden_answers")
 _ALIASES = ("aliases", "answer_aliases", "alternative_answers")
 ANSWER = (
     *("answer", "target", "gold", "gold_answer", "correct_answer", "expected_answer", "expected_output"),
     *("expected", "expected_response", "ground_truth", "final_answer", "right_answer", "answer_key", "ideal"),
     *("answers", "output", "label", "solution", "答案", "标准答案", "正确答案", "標準答案", "正確答案"),
-    *("golden_answer", "true_answer", "gt_answer", "gt", "ground_truth_answer", "gold_label", "true_label"),
-    *("ground_truths", "golden_answers", "expected_answers", "targets", *_ANY_OF),
+    *_ANY_OF,
 )
 _OR_RESPONSE = ("answer", "answers", "final_answer", "output", "答案")  # these may hold what a model said
-_ONLY_KEY = [name for name in ANSWER if name not in (*_OR_RESPONSE, "label", "solution")]
+_ONLY_KEY = (
+    *(name for name in ANSWER if name not in (*_OR_RESPONSE, "label", "solution")),
+    # These are read only where they show that the usual column is not the key.
+    *("golden_answer", "true_answer", "gt_answer", "gt", "ground_truth_answer", "gold_label", "true_label"),
+    *("ground_truths", "correct_answers", "expected_answers", "targets"),
+)
 _GRADES = {
     *("pass", "fail", "passed", "failed", "good", "bad", "correct", "incorrect", "right", "wrong", "ok"),
     *("accept", "reject", "accepted", "rejected", "acceptable", "unacceptable", "helpful", "unhelpful"),
@@ -34,9 +38,11 @@ def key_column(rows: Sequence[Row]) -> str | None:
     first = rows[0]
     present = set().union(*{id(row.labels): row.labels for row in rows}.values())
     usual = next((name for name in ANSWER if name in present), None)
-    filled = [name for name in ANSWER if name in present and any(row.trimmed(name) for row in rows)]
+    filled = [
+        name for name in (*_ONLY_KEY, "label") if name in present and any(row.trimmed(name) for row in rows)
+    ]
     warn, file = first.source.warn, first.source.name
-    if usual in (*_OR_RESPONSE, "label", "solution") and (sure := [n for n in filled if n in _ONLY_KEY]):
+    if usual in (*_OR_RESPONSE, "label") and (sure := [n for n in filled if n in _ONLY_KEY]):
         if _differ(rows, usual, sure[0]):
             warn(
                 f"{file} has both `{usual}` and `{sure[0]}`, and `{sure[0]}` was taken for the right answer."

@@ -98,11 +98,8 @@ class _Walk:
         self.layers.append(layer)
         if _has_failed(layer):
             return None
-        if (
-            not inner
-            and not first(list(_described([layer])), *_FINISH, "blockreason")
-            and "role" not in layer
-        ):
+        has_ended = first(list(_described([layer])), *_FINISH, "blockreason")
+        if not (inner or has_ended or "role" in layer):
             raise _Unknown(", ".join(value))
         return self.text(
             next((part for part in inner if part not in (None, "", [])), "" if "" in inner else None)
@@ -180,9 +177,8 @@ def read_reply(row: Row, key: str | None = None) -> Reply | None:
     if text is None and not (finish or reasons):
         return None
     text, thinking = split_thinking(text or "")
-    thinking = (
-        thinking or "\n".join(walk.thoughts) or as_text(first(facts, "reasoning", "reasoningcontent") or "")
-    )
+    beside = first(facts, "reasoning", "reasoningcontent")  # or the settings for it, as an object
+    thinking = thinking or "\n".join(walk.thoughts) or (beside if isinstance(beside, str) else "")
     return Reply(text, finish or "stop", thinking, read_usage(row, facts), cost_usd=read_cost(row, facts))
 
 

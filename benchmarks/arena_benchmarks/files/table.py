@@ -63,8 +63,9 @@ def read_all(path: Path, **how: Any) -> list[Row]:
     """The rows of `read_rows`. A long file is counted first, so that one over the limit fills no memory."""
     rows = read_rows(path, **how)
     held = list(islice(rows, _HELD_UNCOUNTED if path.is_file() else None))  # a pipe can be read only once
-    if len(held) == _HELD_UNCOUNTED and sum(1 for _ in rows):
-        return list(read_rows(path, **how | {"warn": lambda _: None}))
+    if len(held) == _HELD_UNCOUNTED and sum(True for _ in rows):
+        how["warn"] = lambda _: None  # it has been told
+        return list(read_rows(path, **how))
     return held
 
 

@@ -53,8 +53,9 @@ def correlate(
     most = {"spearman": 1 - 6 / (n**3 - n), "kendall": 1 - 2 / (n * n - n), "pearson": 1 - 1e-9}[method]
     variance = _fisher_variance(method, value, n)
     if np.any(x_error) or np.any(y_error):
-        noise = np.random.default_rng(0).standard_normal((NOISE_ROUNDS, 2, n))
-        redrawn = _coefficient(method, xs + noise[:, 0] * x_error, ys + noise[:, 1] * y_error)
+        draw = np.random.default_rng(0).normal
+        rounds = np.array([(draw(xs, x_error), draw(ys, y_error)) for _ in range(NOISE_ROUNDS)])  # type: ignore[arg-type]
+        redrawn = _coefficient(method, rounds[:, 0], rounds[:, 1])
         variance += float(np.arctanh(np.clip(redrawn, -most, most)).var())
     centre, half = math.atanh(min(most, max(-most, value))), Z * math.sqrt(variance)
     return Correlation(value, (min(value, math.tanh(centre - half)), max(value, math.tanh(centre + half))))

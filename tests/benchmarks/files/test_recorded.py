@@ -214,6 +214,9 @@ def test_numbers_that_may_be_off_are_never_mended_by_removing_rows(save):
         ("question,answer,ground_truth\nWho?,Austen,\n", ["Austen"]),
         ("question,answer,solution,label\nWho?,Austen,Because,novels\n", ["Austen"]),
         ("question,context,answer,ground_truth\nWho?,A text,Bronte,Austen\n", ["Austen"]),
+        ("question,answer,gt\nWho?,Bronte,Austen\n", ["Austen"]),
+        ("question,Correct Answers\nWhy?,It is so; Nobody knows\n", []),
+        ("question,answer,possible_answers\nWho?,Austen,Austen|Bronte\n", ["Austen"]),
         ("question,response,label\nWho?,Bronte,fail\n", []),
         ("question,answer,label\nWho?,Bronte,Fail\n", []),
         ("prompt,output,label\nWho?,Bronte,0\nWhere?,Rome,0\n", []),
@@ -250,6 +253,11 @@ def test_a_doubt_about_the_key_is_named(save, content, message):
 
 def is_right(item, text):
     return asyncio.run(OwnQuestions().grade(Attempt(item, [Reply(text)]))).correct
+
+
+def test_a_guessed_encoding_is_among_the_warnings(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes("id,response\n1,서울\n".encode("cp949"))
+    assert "was read as cp949. If '서울'" in read_answers(path, ITEMS).warnings[0]
 
 
 def test_any_accepted_answer_is_right(save):
