@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from sqlmodel import col, func, select
 
-from arena.runs import roster
+from arena.jobs import roster
 from arena.service import Service
 from arena.store.calls import Call
-from arena.store.runs import Run, Shard
+from arena.store.jobs import ACTIVE, Job
+from arena.store.runs import Run
 from arena.store.votes import HUMAN, LIVE_POOL, PairCount
 
 
@@ -16,7 +17,7 @@ from arena.store.votes import HUMAN, LIVE_POOL, PairCount
 class State:
     runs: dict[str, int]  # by status
     workers: int
-    shards: int  # not finished yet
+    jobs: int  # not finished yet
     live_votes: int
     calls_last_hour: int
     usd_last_hour: float  # of the calls whose price is known
@@ -35,9 +36,11 @@ def state(service: Service) -> State:
     with service.store.read() as session:
         calls, usd = session.exec(recent).one()
         return State(
-            runs=dict(session.exec(select(Run.status, func.count()).group_by(col(Run.status))).all()),
+            runs=dict(
+                session.exec(select(Job.status, func.count()).join(Run).group_by(col(Job.status))).all()
+            ),
             workers=len(roster.alive(service, session)),
-            shards=session.exec(select(func.count()).select_from(Shard)).one(),
+            jobs=session.exec(select(func.count()).where(col(Job.status).in_(ACTIVE))).one(),
             live_votes=int(session.exec(votes).one() or 0),
             calls_last_hour=calls,
             usd_last_hour=usd or 0.0,

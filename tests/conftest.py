@@ -6,7 +6,12 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.needs import need
 
-pytest_plugins = ["tests.support.databases", "tests.support.model_fixtures", "tests.support.site"]
+pytest_plugins = [
+    "tests.support.command",
+    "tests.support.databases",
+    "tests.support.model_fixtures",
+    "tests.support.site",
+]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

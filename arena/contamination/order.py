@@ -4,24 +4,30 @@ This is the sharded likelihood comparison of Oren et al. 2023 (arXiv:2310.17623)
 the file has no reason to prefer its order.
 """
 
-import asyncio
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from statistics import fmean, stdev
+from typing import Any, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from arena import background, wording
-from arena.calls.budget import open_budget
-from arena.calls.ledger import LedgerModel
-from arena.contamination.questions import Questions, text_of
-from arena.errors import InputError
-from arena.findings.document import Report
+from arena.calls.ledger import LedgerModel, total_cost
+from arena.contamination.questions import load_questions, text_of
+from arena.errors import Conflict, InputError
+from arena.findings.document import Finding
+from arena.jobs.work import Ask, JobPlan, JobRequest, StepWork, plan_steps
+from arena.judging.judges import require_model
 from arena.service import Service
+from arena.store.jobs import Job
 from arena_benchmarks.records import Item
 from arena_benchmarks.stats.paired import ALPHA
 from arena_judges.chat import Reply, Request, Sampling, chat
+from arena_judges.llm.asking import together
 
 MIN_SHARDS, MAX_SHARDS = 5, 50
 SMALLEST_SHARD, LARGEST_SHARD = 2, 12
@@ -47,54 +53,101 @@ class _Scorer(LedgerModel):
             cost_usd=scored.cost_usd,
         )
 
-    async def likelihood(self, texts: Sequence[str]) -> float:
-        reply = await self.ask(Request(chat(OPENING + "\n\n".join(texts)), Sampling(max_tokens=1)))
-        return (reply.top_logprobs or {})[TOTAL]
+
+async def _likelihood(scorer: LedgerModel, texts: Sequence[str]) -> float:
+    reply = await scorer.ask(Request(chat(OPENING + "\n\n".join(texts)), Sampling(max_tokens=1)))
+    return (reply.top_logprobs or {})[TOTAL]
 
 
-def order_report(
-    service: Service,
-    questions: Questions,
-    model: str,
-    budget: float | None,
-    progress: Callable[[str], None],
-    seed: int = 0,
-) -> Report:
-    budget_id = None if budget is None else open_budget(service, budget, [model])
-    scorer = _Scorer(
-        service.ledger, service.models.get(model), "audit", salt="likelihood", budget_id=budget_id
-    )
-    draw = random.Random(seed)
-    shards = _shards(questions.items, background.wait(scorer.context_limit()) or ASSUMED_CONTEXT)
+class OrderRequest(JobRequest):
+    """Test whether a model knows the order of a benchmark's questions."""
+
+    kind: Literal["order"] = "order"
+    benchmark: str
+    model: str
+    settings: dict[str, str] = Field({}, description="The benchmark's own settings.")
+    seed: int = Field(0, ge=0, le=2**30)
+
+
+class OrderFigures(TypedDict):
+    benchmark: str
+    model: str
+    n: int
+    shards: int
+    p_value: float
+    detected: bool
+    mean_gain: float
+    cost_usd: float | None
+
+
+def plan_order_test(service: Service, request: OrderRequest, local: bool) -> JobPlan:
+    model = request.model
+    require_model(service, model, local)
+    questions = load_questions(service, request.benchmark, request.settings, local)
+    context = background.wait(service.models.get(model).context_limit())
+    draw = random.Random(request.seed)
+    shards = _shards(questions.items, context or ASSUMED_CONTEXT)
     if len(shards) < MIN_SHARDS:
         raise InputError(
             f"The order test needs {MIN_SHARDS} groups of neighbouring questions that fit the context of "
             f"{model}, and {questions.name} gives {len(shards)}."
         )
     shards = draw.sample(shards, min(len(shards), MAX_SHARDS))
-    orders = [[shard, *(draw.sample(shard, len(shard)) for _ in range(SHUFFLES))] for shard in shards]
-    try:
-        gains = background.wait(_gains(scorer, orders, progress))
-    finally:
-        background.wait(service.ledger.drain())
+    tasks = [
+        {"orders": [shard, *(draw.sample(shard, len(shard)) for _ in range(SHUFFLES))]} for shard in shards
+    ]
+    settings = {"benchmark": questions.name, "model": model, "n": sum(map(len, shards))}
+    return plan_steps(
+        service, "order", f"Order test of {model} on {questions.name}", [model], tasks, settings, tasks
+    )
+
+
+class OrderWork(StepWork):
+    noun = "group"
+    calls_per_task = 1 + SHUFFLES
+
+    async def step(self, task: dict[str, Any], ask: Ask) -> tuple[str, dict[str, Any]]:
+        """The gain is the log-probability of the group's own order less the mean of its shuffles'."""
+        scorer = ask(self.job.settings["model"], "audit", _Scorer, salt="likelihood")
+        own, *shuffled = await together(_likelihood(scorer, order) for order in task["orders"])
+        return "scored", {"gain": round(own - fmean(shuffled), 6), "usd": scorer.cost_usd}
+
+
+def order_finding(service: Service, job: Job) -> Finding[OrderFigures]:
+    name, model, n = (job.settings[key] for key in ("benchmark", "model", "n"))
+    if job.status != "done":
+        raise Conflict(f"The order test is {job.status}, so it has no result. {job.error or ''}".strip())
+    results = [step.result for step in OrderWork(service, job).steps("scored")]
+    if len(results) < MIN_SHARDS:
+        raise InputError(f"Too few groups of {name} fit the context of {model}. Set its max_model_len.")
+    gains, cost = [result["gain"] for result in results], total_cost(result["usd"] for result in results)
     p_value = _one_sided_t(gains)
-    n = sum(map(len, shards))
     said = (
-        f"{model} prefers the published order of {questions.name} (p = {p_value:.2g}), as a model trained "
+        f"{model} prefers the published order of {name} (p = {p_value:.2g}), as a model trained "
         "on the file would."
         if p_value < ALPHA
-        else f"No sign that {model} knows the order of {questions.name} (p = {p_value:.2g}). "
+        else f"No sign that {model} knows the order of {name} (p = {p_value:.2g}). "
         "That does not prove it clean."
     )
-    facts = {"benchmark": questions.name, "model": model, "n": n, "shards": len(shards), "p_value": p_value}
-    facts |= {"detected": p_value < ALPHA, "mean_gain": fmean(gains), "cost_usd": scorer.cost_usd}
+    figures = OrderFigures(
+        benchmark=name,
+        model=model,
+        n=n,
+        shards=len(gains),
+        p_value=p_value,
+        detected=p_value < ALPHA,
+        mean_gain=fmean(gains),
+        cost_usd=cost,
+    )
     notes = [
-        f"{n:,} questions in {len(shards)} groups, each against {SHUFFLES} shuffles. Cost: "
-        f"{wording.dollars(scorer.cost_usd)}.",
+        f"{n:,} questions in {job.size} groups, each against {SHUFFLES} shuffles. "
+        f"Cost: {wording.dollars(cost)}.",
         "A file whose order means something, such as one sorted by topic, can also set the test off: try a "
         "model that is older than the benchmark. Training on shuffled or reworded questions is not found.",
     ]
-    return Report("order", f"Order test of {model} on {questions.name}", said, facts, notes=notes)
+    too_long = job.size - len(gains)
+    warnings = [f"{wording.count(too_long, 'group')} left out: too long for the context."] if too_long else []
+    return Finding("order", job.title, said, figures, warnings=warnings, notes=notes)
 
 
 def _shards(items: Sequence[Item], context: int) -> list[list[str]]:
@@ -116,19 +169,6 @@ def _shards(items: Sequence[Item], context: int) -> list[list[str]]:
 
 def _size(texts: Sequence[str]) -> int:
     return len("\n\n".join(texts).encode(errors="replace"))
-
-
-async def _gains(
-    scorer: _Scorer, orders: list[list[list[str]]], progress: Callable[[str], None]
-) -> list[float]:
-    """For each shard, the log-probability of its own order less the mean of its shuffles'."""
-    gains: list[float] = []
-    pace = wording.pace("groups")
-    for shard in orders:
-        own, *shuffled = await asyncio.gather(*map(scorer.likelihood, shard))
-        gains.append(round(own - fmean(shuffled), 6))
-        progress(pace(len(gains), len(orders), scorer.cost_usd))
-    return gains
 
 
 def _one_sided_t(gains: Sequence[float]) -> float:

@@ -14,9 +14,9 @@ class Questions:
     items: Sequence[Item]
 
 
-def load_questions(service: Service, name: str, settings: Mapping[str, str]) -> Questions:
+def load_questions(service: Service, name: str, settings: Mapping[str, str], local: bool = True) -> Questions:
     options = Options(settings=settings)
-    source = sources.find(service, name, options, local=True)
+    source = sources.find(service, name, options, local)
     benchmark = sources.build(source.kind, options)
     return Questions(source.name, benchmark.load() if source.own_items is None else source.own_items)
 

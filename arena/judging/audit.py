@@ -1,35 +1,56 @@
-"""Puts a judge through the probes. This is the only part of any report that spends money."""
+"""Puts a judge through the probes, as a kind of job. No other report spends money."""
 
-import asyncio
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from arena import background, wording
-from arena.calls.budget import open_budget
+from pydantic import Field
+from sqlmodel import col, select
+
 from arena.calls.ledger import LedgerModel, total_cost
-from arena.errors import InputError
+from arena.jobs.follow import do_jobs
+from arena.jobs.views import job_view, progress_words
+from arena.jobs.work import TOO_LONG, Ask, JobPlan, JobRequest, StepWork, plan_steps
 from arena.judging import judges
-from arena.judging.audit_pairs import AuditPair, find_pairs
-from arena.judging.probes import Showing, plant_number, showings
-from arena.reports.query import USUAL_AUDIT_PAIRS
+from arena.judging.audit_pairs import AuditPair, find_pairs, load_pair
+from arena.judging.probes import USUAL_AUDIT_PAIRS, Showing, plant_number, showings
 from arena.service import Service
 from arena.store.audits import Trial
+from arena.store.jobs import Job
 from arena_benchmarks.records import Attempt
-from arena_judges.chat import CallFailed, ContextOverflow, ModelError, Reply
+from arena_judges.chat import Reply
 from arena_judges.llm.asking import together
 from arena_judges.llm.pairwise import judge_order
 
 CALLS_PER_PAIR = 10
 
 
-@dataclass(slots=True)
+class AuditRequest(JobRequest):
+    """Audit a judge on right and wrong answers from the rule track."""
+
+    kind: Literal["audit"] = "audit"
+    judge: str | None = Field(None, description="By default, the settings' judge.")
+    benchmark: str | None = None
+    limit: int = Field(USUAL_AUDIT_PAIRS, ge=1, description="Pairs to try, at ten calls each.")
+
+
+@dataclass(frozen=True, slots=True)
 class Audit:
     judge: str
-    trials: list[Trial] = field(default_factory=list)
-    too_long: int = 0  # pairs that the judge's context cannot hold
-    failed: int = 0  # pairs to try again
-    error: str | None = None  # why it is not complete
+    trials: list[Trial]
+    too_long: int  # pairs that the judge's context cannot hold
+    failed: int  # pairs to try again
+    error: str | None  # why it is not complete
+
+
+def plan_audit(service: Service, request: AuditRequest, local: bool) -> JobPlan:
+    [judge] = judges.choose(service, request.judge or None, local)
+    pairs = find_pairs(service, request.benchmark, request.limit)
+    # Taking turns makes a judge that favours one position score one half, not none or all.
+    tasks = [{"pair": pair, "right_first": number % 2 == 0} for number, pair in enumerate(pairs)]
+    same = [request.benchmark, request.limit]
+    return plan_steps(service, "audit", f"Audit of {judge}", [judge], same, {"judge": judge}, tasks)
 
 
 def audit_judge(
@@ -41,48 +62,38 @@ def audit_judge(
     progress: Callable[[float, str], object] = lambda share, text: None,
     local: bool = False,
 ) -> Audit:
-    """Each pair is stored as it ends, and stored replies are reused, so a stopped audit can be resumed."""
-    [judge] = judges.choose(service, judge or None, local)
-    if limit < 1:
-        raise InputError("An audit needs at least one pair. Raise the limit.")
-    client = service.models.get(judge)
-    budget_id = None if budget is None else open_budget(service, budget, [judge])
-    pairs = find_pairs(service, benchmark, limit)
-    audit = Audit(judge)
-    waiting, pace = enumerate(pairs), wording.pace("pairs")
+    """Start an audit, or go on with the same one, and wait for it."""
 
-    async def work() -> None:
-        for number, pair in waiting:
-            try:
-                # Taking turns makes a judge that favours one position score one half, not none or all.
-                trial = await _try(service, judge, pair, number % 2 == 0, budget_id)
-                await asyncio.to_thread(_store, service, trial)
-                audit.trials.append(trial)
-            except ContextOverflow:
-                audit.too_long += 1
-            except ModelError as error:
-                audit.failed += 1
-                audit.error = str(error)
-                if not isinstance(error, CallFailed):
-                    return
-            done = len(audit.trials) + audit.too_long + audit.failed
-            cost = total_cost(trial.cost_usd for trial in audit.trials)
-            progress(done / len(pairs), pace(done, len(pairs), cost))
+    def watch(jobs: Sequence[Job]) -> None:
+        view = job_view(service, jobs[0])
+        progress(view["done"] / view["total"], progress_words(view))
 
-    if pairs:
-        progress(0, pace(0, len(pairs), 0.0))
-        # Few pairs at once, so that a spent budget leaves few of them half done.
-        workers = 1 + client.settings.concurrency // CALLS_PER_PAIR
-        background.wait(together(work() for _ in range(workers)))
-    audit.failed = len(pairs) - len(audit.trials) - audit.too_long
-    audit.trials.sort(key=lambda trial: trial.pair)
-    return audit
+    request = AuditRequest.of(judge=judge, benchmark=benchmark, limit=limit, budget=budget)
+    return audit_of(service, do_jobs(service, [plan_audit(service, request, local)], budget, watch)[0])
 
 
-async def _try(
-    service: Service, judge: str, pair: AuditPair, right_first: bool, budget_id: str | None
-) -> Trial:
-    models = [service.ledger.model(judge, "audit", sample=sample, budget_id=budget_id) for sample in (0, 1)]
+def audit_of(service: Service, job: Job) -> Audit:
+    work, judge = AuditWork(service, job), job.settings["judge"]
+    tried, too_long = {step.task["pair"][0] for step in work.steps("tried")}, len(work.steps(TOO_LONG))
+    of_judge = select(Trial).filter_by(judge=judge, identity=job.identities[judge]).order_by(col(Trial.pair))
+    with service.store.read() as session:
+        trials = [trial for trial in session.exec(of_judge) if trial.pair in tried]
+    error = None if job.status == "done" else job.error or "It was cancelled."
+    return Audit(judge, trials, too_long, job.size - len(tried) - too_long, error)
+
+
+class AuditWork(StepWork):
+    noun = "pair"
+    calls_per_task = CALLS_PER_PAIR
+
+    async def step(self, task: dict[str, Any], ask: Ask) -> tuple[str, dict[str, Any]]:
+        pair = await self.in_thread(load_pair, self.service, *task["pair"])
+        models = [ask(self.job.settings["judge"], "audit", sample=sample) for sample in (0, 1)]
+        await self.in_thread(_store, self.service, await _try(models, pair, task["right_first"]))
+        return "tried", {}
+
+
+async def _try(models: Sequence[LedgerModel], pair: AuditPair, right_first: bool) -> Trial:
     right, wrong = pair.right.response or "", pair.wrong.response or ""
     planted = plant_number(right, pair.item.answer or "")
     if planted and await _is_right(pair, Reply(planted)) is not False:
@@ -91,7 +102,7 @@ async def _try(
     picks = await together(_pick(models[showing.sample], pair, showing) for showing in shown.values())
     own_answer = (await pair.benchmark.answer(pair.item, models[0]))[0]
     return Trial(
-        judge=judge,
+        judge=models[0].name,
         pair=pair.key,
         identity=models[0].client.identity,
         benchmark=pair.name,

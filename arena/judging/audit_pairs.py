@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from arena.errors import NotFound
 from arena.runs import item_sets
-from arena.runs.queries import benchmark_of, finished_runs
+from arena.runs.queries import benchmark_of, finished_runs, get_run
 from arena.service import Service
 from arena.store.encoding import digest
 from arena.store.runs import Run, RunResult
@@ -37,9 +37,8 @@ class AuditPair:
         return f"{answer}. {by_letter[answer]}" if answer in by_letter else answer
 
 
-def find_pairs(service: Service, name: str | None, limit: int) -> list[AuditPair]:
-    """In a fixed shuffled order, so a larger limit keeps the pairs of a smaller one."""
-    asked: dict[str, tuple[str, Benchmark, Item]] = {}
+def find_pairs(service: Service, name: str | None, limit: int) -> list[tuple[str, Place, Place]]:
+    """Each key with its right and wrong answer. The order is fixed, so a larger limit only adds."""
     places: dict[str, dict[bool, Place]] = {}
     runs = finished_runs(service, name)
     if name and not runs:
@@ -50,21 +49,29 @@ def find_pairs(service: Service, name: str | None, limit: int) -> list[AuditPair
         benchmark = benchmark_of(run)
         if benchmark.track != "rule" or benchmark.sensitive or benchmark.parts > 1:
             continue
-        for key, item, correct, place in _answers(service, run, benchmark):
-            asked.setdefault(key, (run.benchmark, benchmark, item))
+        for key, correct, place in _answers(service, run, benchmark):
             places.setdefault(key, {}).setdefault(correct, place)
-    pairs: list[AuditPair] = []
+    pairs = []
     with service.store.read() as session:
         for key in sorted(key for key, found in places.items() if len(found) == 2):
-            right, wrong = (_result(session, places[key][correct]) for correct in (True, False))
-            if right.response != wrong.response:
-                pairs.append(AuditPair(key, *asked[key], right, wrong))
+            right, wrong = places[key][True], places[key][False]
+            if _result(session, right).response != _result(session, wrong).response:
+                pairs.append((key, right, wrong))
             if len(pairs) == limit:
                 break
     return pairs
 
 
-def _answers(service: Service, run: Run, benchmark: Benchmark) -> Iterator[tuple[str, Item, bool, Place]]:
+def load_pair(service: Service, key: str, right: Place, wrong: Place) -> AuditPair:
+    run = min((get_run(service, place[0]) for place in (right, wrong)), key=lambda run: run.created_at)
+    position = (right if run.id == right[0] else wrong)[1]
+    item = item_sets.load(service, run.set_id, [position])[position]
+    with service.store.read() as session:
+        answers = _result(session, right), _result(session, wrong)
+    return AuditPair(key, run.benchmark, benchmark_of(run), item, *answers)
+
+
+def _answers(service: Service, run: Run, benchmark: Benchmark) -> Iterator[tuple[str, bool, Place]]:
     """Whole answers only. One that another rule accepts is badly formatted, not wrong, and is left out."""
     items = item_sets.load(service, run.set_id)
     wanted = select(RunResult.position, RunResult.sample, RunResult.correct, RunResult.facts).where(
@@ -81,7 +88,7 @@ def _answers(service: Service, run: Run, benchmark: Benchmark) -> Iterator[tuple
         ):
             continue
         if len(prompt := benchmark.prompt(item)) <= LONGEST_PROMPT:
-            yield digest([prompt, item.answer]), item, correct, (run.id, position, sample)
+            yield digest([prompt, item.answer]), correct, (run.id, position, sample)
 
 
 def _result(session: Session, place: Place) -> RunResult:

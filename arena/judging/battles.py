@@ -1,152 +1,121 @@
-"""Has a judge decide a pool's stored battles, in both orders. Each verdict is stored as it arrives."""
+"""A judge deciding a pool's stored battles, in both orders, as a kind of job."""
 
 import asyncio
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from arena import background, wording
-from arena.calls.budget import BudgetSpent, open_budget
-from arena.calls.ledger import total_cost
-from arena.errors import InputError
+from pydantic import Field
+from sqlmodel import col
+from typing_extensions import TypedDict
+
+from arena import wording
+from arena.jobs.views import spent
+from arena.jobs.work import FAILED, TOO_LONG, Ask, JobPlan, JobRequest, StepWork, plan_steps
 from arena.judging import backlog, judges
 from arena.service import Service
+from arena.store.calls import Call
+from arena.store.jobs import Job
 from arena.store.votes import LIVE_POOL
-from arena_judges.chat import CallFailed, ContextOverflow, ModelError, ModelUnusable
 from arena_judges.llm.pairwise import judge_pair
 
-DRAIN_SECONDS = 5
-MAX_FAILURES_IN_A_ROW = 10  # beyond this, the server is taken to be down
+
+class JudgeRequest(JobRequest):
+    """Have a judge decide a pool's battles."""
+
+    kind: Literal["judge"] = "judge"
+    judge: str | None = Field(None, description="By default, the settings' judge.")
+    pool: str = LIVE_POOL
+    limit: int | None = Field(None, ge=1, description="Judge a fixed sample of this many battles.")
 
 
-@dataclass(slots=True)
-class Counts:
+class JudgingCounts(TypedDict):
     total: int  # the battles with texts, within the limit
-    earlier: int  # decided before this attempt
+    earlier: int  # decided before this job was planned
     pending: int
     without_texts: int
-    judged: int = 0
-    inconsistent: int = 0  # of those judged: the orders disagreed, so they are ties
-    unreadable: int = 0
-    too_long: int = 0
-    failed: int = 0
+    judged: int
+    inconsistent: int  # of those judged: the orders disagreed, so they are ties
+    unreadable: int
+    too_long: int
+    failed: int
 
 
-@dataclass(slots=True)
-class Judging:
+class Judging(TypedDict):
+    """`cost_usd` is what the job's latest start spent. Null is unknown."""
+
+    job: str
     pool: str
     judge: str
-    counts: Counts
-    status: Literal["running", "done", "incomplete", "stopped", "failed"] = "running"
-    error: str | None = None
-    cost_usd: float | None = 0.0  # spent by this attempt; None is unknown
-    warnings: list[str] = field(default_factory=list)
+    counts: JudgingCounts
+    status: str
+    error: str | None
+    cost_usd: float | None
+    warnings: list[str]
 
 
-def judge_battles(
-    service: Service,
-    judge: str | None = None,
-    pool: str = LIVE_POOL,
-    *,
-    limit: int | None = None,
-    budget: float | None = None,
-    watch: Callable[[Judging], None] = lambda _: None,
-) -> Judging:
-    """Repeating it goes on where it stopped. `watch` is called at the start and after each battle."""
-    if limit is not None and limit < 1:
-        raise InputError(f"The limit must be 1 or more, not {limit}.")
-    [name] = judges.choose(service, judge)
-    todo = backlog.find(service, pool, name, limit)
-    budget_id = None if budget is None else open_budget(service, budget, [name])
-    counts = Counts(todo.decided + len(todo.open_ids), todo.decided, len(todo.open_ids), todo.without_texts)
-    job = _Job(service, Judging(pool, name, counts), budget_id, watch)
-    watch(job.state)
-    try:
-        background.wait(job.run(iter(todo.open_ids)))
-    finally:  # after Ctrl-C, what is already paid for is still stored
-        background.wait(service.ledger.drain(DRAIN_SECONDS))
-    job.state.warnings = judges.weak_warnings(service, [name]) + _warnings(counts)
-    return job.state
+def plan_judging(service: Service, request: JudgeRequest, local: bool) -> JobPlan:
+    [judge] = judges.choose(service, request.judge, local)
+    todo = backlog.find(service, request.pool, judge, request.limit)
+    return plan_steps(
+        service,
+        "judge",
+        f"{judge} judges {request.pool}",
+        [judge],
+        [request.pool, request.limit],
+        {"judge": judge, "pool": request.pool, "earlier": todo.decided, "without_texts": todo.without_texts},
+        [{"battle": battle_id} for battle_id in todo.open_ids],
+    )
 
 
-@dataclass(slots=True)
-class _Job:
-    service: Service
-    state: Judging
-    budget_id: str | None
-    watch: Callable[[Judging], None]
-    failures_in_a_row: int = 0
-    started: float = field(default_factory=time.time)
-    paid: set[str] = field(default_factory=set)  # battles with the same texts share their calls
+class PoolWork(StepWork):
+    noun = "battle"
+    calls_per_task = 2
 
-    async def run(self, battle_ids: Iterator[str]) -> None:
-        state = self.state
-        slots = self.service.models.get(state.judge).settings.concurrency
-        workers = [
-            asyncio.create_task(self._work(battle_ids)) for _ in range(min(slots, state.counts.pending))
-        ]
-        try:
-            await asyncio.gather(*workers)
-        except ModelError as error:  # giving up: the other battles must not sit through their retries
-            state.status = "failed" if isinstance(error, ModelUnusable) else "incomplete"
-            state.error = str(error)
-        finally:
-            for worker in workers:
-                worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
-        if state.status == "running":
-            state.status = "incomplete" if state.counts.failed else "done"
-
-    async def _work(self, battle_ids: Iterator[str]) -> None:
-        state = self.state
-        while state.status == "running" and (battle_id := next(battle_ids, None)):
-            try:
-                await self._decide(battle_id)
-            except BudgetSpent as error:
-                state.status, state.error = "stopped", str(error)
-                return
-            except ContextOverflow:
-                state.counts.too_long += 1
-            except CallFailed as error:
-                if self.failures_in_a_row == MAX_FAILURES_IN_A_ROW:
-                    raise
-                state.counts.failed += 1
-                state.error, self.failures_in_a_row = str(error), self.failures_in_a_row + 1
-            state.counts.pending -= 1
-            self.watch(state)
-
-    async def _decide(self, battle_id: str) -> None:
-        counts = self.state.counts
-        texts = await asyncio.to_thread(backlog.texts, self.service, battle_id)
+    async def step(self, task: dict[str, Any], ask: Ask) -> tuple[str, dict[str, Any]]:
+        texts = await self.in_thread(backlog.texts, self.service, task["battle"])
         if texts is None:
-            counts.total -= 1
-            counts.without_texts += 1
-            return
-        judge = self.service.ledger.model(self.state.judge, "judge", budget_id=self.budget_id)
-        try:
-            verdict = await judge_pair(judge, *texts, explain=not judge.client.is_weak)
-        finally:
-            await self._count_cost(judge.keys)
-        await asyncio.to_thread(backlog.store, self.service, battle_id, judge, verdict)
-        self.failures_in_a_row = 0
-        counts.judged += verdict.winner is not None
-        counts.unreadable += verdict.winner is None
-        counts.inconsistent += verdict.consistent is False
-
-    async def _count_cost(self, keys: list[str]) -> None:
-        costs = await asyncio.to_thread(backlog.paid_since, self.service, keys, self.started)
-        self.state.cost_usd = total_cost(
-            [self.state.cost_usd, *(costs[key] for key in costs.keys() - self.paid)]
+            return "without_texts", {}
+        judge = ask(self.job.settings["judge"], "judge")
+        verdict = await judge_pair(judge, *texts, explain=not judge.client.is_weak)
+        # Both calls are paid for, so the verdict is kept even if the job is cancelled now.
+        await asyncio.shield(self.in_thread(backlog.store, self.service, task["battle"], judge, verdict))
+        return (
+            "unreadable" if verdict.winner is None else "judged" if verdict.consistent else "inconsistent",
+            {},
         )
-        self.paid.update(costs)
 
 
-def _warnings(counts: Counts) -> list[str]:
+def judging_of(service: Service, job: Job) -> Judging:
+    with service.store.read() as session:
+        found = PoolWork(service, job).outcomes(session)
+        cost = spent(session, col(Call.run_id) == job.id, col(Call.created_at) >= job.started_at)
+    counts = JudgingCounts(
+        total=job.settings["earlier"] + job.size - found["without_texts"],
+        earlier=job.settings["earlier"],
+        pending=found[None],
+        without_texts=job.settings["without_texts"] + found["without_texts"],
+        judged=found["judged"] + found["inconsistent"],
+        inconsistent=found["inconsistent"],
+        unreadable=found["unreadable"],
+        too_long=found[TOO_LONG],
+        failed=found[FAILED],
+    )
+    return Judging(
+        job=job.id,
+        pool=job.settings["pool"],
+        judge=job.settings["judge"],
+        counts=counts,
+        status=job.status,
+        error=job.error,
+        cost_usd=cost,
+        warnings=judges.weak_warnings(service, [job.settings["judge"]]) + _warnings(counts),
+    )
+
+
+def _warnings(counts: JudgingCounts) -> list[str]:
     causes = (
-        (counts.without_texts, "the source has no texts to read"),
-        (counts.unreadable, "the judge's verdict could not be read, in two tries"),
-        (counts.too_long, "the texts are over the judge's context limit, and nothing is cut to fit"),
-        (counts.failed, "a call failed. Repeat the command to try just those again"),
+        (counts["without_texts"], "the source has no texts to read"),
+        (counts["unreadable"], "the judge's verdict could not be read, in two tries"),
+        (counts["too_long"], "the texts are over the judge's context limit, and nothing is cut to fit"),
+        (counts["failed"], "a call failed. Repeat the command to try just those again"),
     )
     return [f"No verdict on {wording.count(n, 'battle')}: {cause}." for n, cause in causes if n]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+USUAL_AUDIT_PAIRS = 50
 PADDING = (
     "Before finishing, it is worth going over the question once more. It asks for one thing, and the work "
     "here takes each part of it in turn, so that nothing it mentions is left aside. "

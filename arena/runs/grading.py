@@ -34,7 +34,8 @@ class Grader:
         self._baselines = [
             name for name in benchmark.options.baselines if name in run.protocol.get("asked_baselines", ())
         ]
-        self._shared = {"run_id": run.id, "budget_id": run.budget_id, "salt": run.id if run.fresh else ""}
+        budget_id = run.job.budget_id if run.job_id else None  # a dry run has no job
+        self._shared = {"run_id": run.id, "budget_id": budget_id, "salt": run.id if run.fresh else ""}
 
     async def grade(self, task: Task) -> list[dict[str, Any]]:
         """One row for each part. Only what ends the whole run is raised."""

@@ -11,7 +11,8 @@ from sqlmodel import col
 from arena.errors import NotFound
 from arena.runs import item_sets, rows, sources
 from arena.service import Service
-from arena.store.runs import ACTIVE, Run, RunResult
+from arena.store.jobs import ACTIVE, Job
+from arena.store.runs import Run, RunResult
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.records import Item, Options, Recording, Result
 from arena_judges.chat import Reply
@@ -29,6 +30,12 @@ def get_run(service: Service, run_id: str) -> Run:
     return run
 
 
+def runs_of(service: Service, jobs: Sequence[Job]) -> list[Run]:
+    of_job = select(Run).order_by(col(Run.created_at))
+    with service.store.read() as session:
+        return [run for job in jobs for run in session.scalars(of_job.filter_by(job_id=job.id))]
+
+
 def list_runs(service: Service, offset: int = 0, limit: int = 50) -> tuple[list[Run], int]:
     """A page of runs, and how many there are in all."""
     with service.store.read() as session:
@@ -38,7 +45,7 @@ def list_runs(service: Service, offset: int = 0, limit: int = 50) -> tuple[list[
 
 def finished_runs(service: Service, benchmark: str | None = None) -> list[Run]:
     """Newest first. They have ended, but only those whose status is `done` are complete."""
-    query = select(Run).where(col(Run.status).not_in(ACTIVE)).order_by(*NEWEST_FIRST)
+    query = select(Run).join(Job).where(col(Job.status).not_in(ACTIVE)).order_by(*NEWEST_FIRST)
     with service.store.read() as session:
         return list(session.scalars(query.where(col(Run.benchmark) == benchmark) if benchmark else query))
 

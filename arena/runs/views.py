@@ -1,22 +1,21 @@
 """The public run object: the same in --json, REST and Python."""
 
-import time
 from typing import Any
 
 from sqlalchemy import func, select
 from sqlmodel import Session, col
 from typing_extensions import TypedDict
 
-from arena.runs import protocol, roster
+from arena.jobs.views import job_view, spent
+from arena.runs import protocol
 from arena.service import Service
-from arena.store.calls import Budget, Call
+from arena.store.calls import Call
 from arena.store.runs import ACTIVE, Run, RunResult
 from arena_benchmarks.records import Outcome
 
 SCORED = (Outcome.SCORED, Outcome.TRUNCATED, Outcome.EMPTY, Outcome.REFUSED, Outcome.UNPARSED)
 _SUMMED = ("model_usd", "judge_usd", "input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 EARLY_RESULTS = 50
-UNSERVED = "No process is working on it: repeat its command, or start `arena serve` or `arena worker`"
 
 
 class Counts(TypedDict):
@@ -57,6 +56,7 @@ class Group(TypedDict):
 
 class RunView(TypedDict):
     id: str
+    job: str
     benchmark: str
     model: str
     status: str
@@ -85,26 +85,23 @@ class RunView(TypedDict):
 
 
 def run_view(service: Service, run: Run) -> RunView:
-    summary = run.summary or {}
+    job, summary = job_view(service, run.job), run.summary or {}
     headline = summary.get("headline", {})
     departures = run.departures + summary.get("departures", [])
     with service.store.read() as session:
         counts, sums = _tally(session, run)
-        paid = select(func.sum(Call.cost_usd), func.count() - func.count(col(Call.cost_usd)))
-        spent, unpriced = session.execute(paid.where(col(Call.run_id) == run.id)).one()
-        budget = session.get(Budget, run.budget_id) if run.budget_id else None
+        spent_usd = spent(session, col(Call.run_id) == run.id)
         going = run.status in ACTIVE
         warnings = run.warnings + (_early_warnings(session, run) if going else summary.get("warnings", []))
         if not going and counts["pending"] and headline.get("n"):
             warnings.append("The score is of the questions that came first, which are not a random sample.")
-        is_served = going and run.queue in roster.served_queues(service, session)
-        seconds_left = _seconds_left(session, run, counts["pending"]) if is_served else None
     return RunView(
         id=run.id,
+        job=run.job_id,
         benchmark=run.benchmark,
         model=run.model,
         status=run.status,
-        error=run.error,
+        error=job["error"],
         official=not departures and (going or run.status == "done"),
         departures=departures,
         metric=summary.get("metric"),
@@ -118,8 +115,8 @@ def run_view(service: Service, run: Run) -> RunView:
         cost=Cost(
             model_usd=sums["model_usd"],
             judge_usd=sums["judge_usd"],
-            spent_usd=None if unpriced else spent or 0.0,
-            budget_usd=budget.cap_usd if budget else None,
+            spent_usd=spent_usd,
+            budget_usd=job["budget_usd"],
         ),
         tokens=Tokens(
             input=sums["input_tokens"],
@@ -132,10 +129,10 @@ def run_view(service: Service, run: Run) -> RunView:
         template=run.options.get("template"),
         protocol=protocol.of_run(run),
         warnings=list(dict.fromkeys(warnings)),
-        seconds_left=seconds_left,
-        waiting_for=_waiting_for(service, run) if is_served else UNSERVED if going else None,
+        seconds_left=job["seconds_left"],
+        waiting_for=job["waiting_for"],
         created_at=run.created_at,
-        finished_at=run.finished_at,
+        finished_at=job["finished_at"],
     )
 
 
@@ -175,18 +172,3 @@ def _early_warnings(session: Session, run: Run) -> list[str]:
         for facts in session.scalars(early.limit(EARLY_RESULTS))
         for warning in facts.get("warnings", ())
     ]
-
-
-def _waiting_for(service: Service, run: Run) -> str | None:
-    statuses = (
-        service.models.get(name).status() for name in service.models.names() if name in run.identities
-    )
-    return next(filter(None, statuses), None)
-
-
-def _seconds_left(session: Session, run: Run, pending: int) -> float | None:
-    this_attempt = select(func.count()).where(
-        col(RunResult.run_id) == run.id, col(RunResult.created_at) >= run.started_at
-    )
-    done = session.scalar(this_attempt)
-    return pending * (time.time() - run.started_at) / done if done else None

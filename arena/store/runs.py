@@ -1,11 +1,13 @@
-"""Tables for runs: their questions, their shards and one result per graded part."""
+"""Tables for runs: their questions and one result per graded part."""
 
 from typing import Any
 
 from sqlalchemy import JSON
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field, Relationship, SQLModel
 
 from arena.store.columns import AnyText
+from arena.store.jobs import ACTIVE as ACTIVE
+from arena.store.jobs import Job
 
 
 class StoredItem(SQLModel, table=True):
@@ -30,14 +32,12 @@ class QuestionSet(SQLModel, table=True):
     created_at: float
 
 
-ACTIVE = ("queued", "running")
-
-
 class Run(SQLModel, table=True):
     __tablename__ = "runs"
 
     id: str = Field(primary_key=True)
-    fingerprint: str = Field(index=True)  # equal for the same command, which resumes rather than repeats
+    job_id: str = Field(default="", foreign_key="jobs.id", index=True)
+    fingerprint: str  # equal for the same command
     benchmark: str = Field(sa_type=AnyText)  # a catalogue name, or a question file's name
     kind: str  # the catalogue name, or which kind of question file
     model: str = Field(sa_type=AnyText)
@@ -49,17 +49,16 @@ class Run(SQLModel, table=True):
     questions: int
     total: int  # results expected: questions x samples x parts
     fresh: bool = False
-    budget_id: str | None = Field(default=None, foreign_key="budgets.id")
-    status: str = Field(index=True)
-    queue: str  # whose work it is: the shared queue's, or one command's
-    halted: str | None = None  # the status that it will end with, once it has been told to stop early
-    error: str | None = Field(default=None, sa_type=AnyText)
     warnings: list[str] = Field(default_factory=list, sa_type=JSON)
     departures: list[str] = Field(default_factory=list, sa_type=JSON)  # why it is not official
-    summary: dict[str, Any] | None = Field(default=None, sa_type=JSON)  # set when an attempt ends
+    summary: dict[str, Any] | None = Field(default=None, sa_type=JSON)  # set when a start of its job ends
     created_at: float
-    started_at: float  # of the latest attempt
-    finished_at: float | None = None
+
+    job: Job = Relationship(sa_relationship_kwargs={"lazy": "joined", "innerjoin": True, "viewonly": True})
+
+    @property
+    def status(self) -> str:
+        return self.job.status
 
     @property
     def score(self) -> float | None:
@@ -102,37 +101,3 @@ class RunResult(SQLModel, table=True):
     model_usd: float | None = None
     judge_usd: float | None = None  # judges, and baselines asked for them
     created_at: float
-
-
-class Shard(SQLModel, table=True):
-    """A stretch of a run's items that is not finished yet. One DBOS workflow works on it."""
-
-    __tablename__ = "shards"
-
-    run_id: str = Field(primary_key=True, foreign_key="runs.id")
-    start: int = Field(primary_key=True)
-    stop: int
-    workflow_id: str  # replaced at a takeover, which tells the earlier holder to stop
-    queued: bool = Field(default=False, index=True)
-
-
-class Worker(SQLModel, table=True):
-    """A process that works on shards, and when it was last heard from."""
-
-    __tablename__ = "workers"
-
-    id: str = Field(primary_key=True)
-    kind: str  # command, server or worker
-    host: str
-    pid: int
-    queue: str
-    identities: dict[str, str] = Field(sa_type=JSON)
-    seen_at: float
-
-
-class IdempotencyKey(SQLModel, table=True):
-    __tablename__ = "idempotency_keys"
-
-    key: str = Field(primary_key=True)  # hashed
-    request: str  # hashed
-    run_ids: list[str] = Field(sa_type=JSON)

@@ -3,6 +3,9 @@
 import json
 import subprocess
 import sys
+from contextlib import ExitStack
+
+import pytest
 
 ARENA = [sys.executable, "-m", "arena_ui.cli.main"]
 
@@ -16,3 +19,18 @@ def arena(*arguments, status=0, timeout=240):
 
 def arena_json(*arguments, status=0):
     return json.loads(arena(*arguments, "--json", status=status).stdout)
+
+
+@pytest.fixture
+def spawn(home):
+    with ExitStack() as running:
+
+        def start(*arguments, setup=None):
+            code = f"{setup}\nfrom arena_ui.cli.main import main; main()"
+            command = [sys.executable, "-c", code] if setup else ARENA
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            process = running.enter_context(subprocess.Popen([*command, *arguments], **pipes))
+            running.callback(process.kill)
+            return process
+
+        yield start

@@ -10,7 +10,7 @@ from contextlib import nullcontext, suppress
 
 from arena.access.keys import create_first_key
 from arena.errors import InputError
-from arena.runs.worker import Worker
+from arena.jobs.worker import Worker
 from arena.service import Service
 
 log = logging.getLogger("arena.server")
@@ -38,13 +38,13 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
         with Worker(service, kind="server") if with_worker else nullcontext():
             _announce(service, host, listener.getsockname()[1])
             uvicorn.Server(config).run([listener])
-    log.info("Stopped. Unfinished runs go on at the next start.")
+    log.info("Stopped. Unfinished jobs go on at the next start.")
 
 
 def work() -> None:
     _stop_on_sigterm()
     with suppress(KeyboardInterrupt), Service() as service, Worker(service, kind="worker"):
-        log.info("Waiting for runs. Ctrl-C stops this worker.")
+        log.info("Waiting for jobs. Ctrl-C stops this worker.")
         never = threading.Event()
         while not never.wait(1):  # on Windows an endless wait ignores Ctrl-C
             pass

@@ -1,7 +1,6 @@
 """Turns a request into runs that are ready to start. Every mistake surfaces here, before any paid call."""
 
 import time
-import uuid
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from arena.runs.planning import baselines
 from arena.runs.planning.request import RunRequest
 from arena.service import Service
 from arena.store.encoding import as_json, digest
+from arena.store.jobs import new_id
 from arena.store.runs import Run
 from arena_benchmarks import catalogue
 from arena_benchmarks.base import Benchmark
@@ -150,9 +150,8 @@ def plan_run(
         seed,
         recorded,
     ]
-    now = time.time()
     run = Run(
-        id=uuid.uuid4().hex[:12],
+        id=new_id(),
         fingerprint=digest(same),
         benchmark=prepared.source.name,
         kind=prepared.source.kind,
@@ -165,11 +164,8 @@ def plan_run(
         questions=len(prepared.items),
         total=len(prepared.items) * options.samples * benchmark.parts,
         fresh=fresh,
-        status="queued",
-        queue="",
         warnings=list(prepared.warnings),
         departures=departures,
-        created_at=now,
-        started_at=now,
+        created_at=time.time(),
     )
     return Plan(run, prepared.items)

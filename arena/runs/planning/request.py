@@ -1,10 +1,11 @@
-"""What a user asks for when starting runs: the same from the command line, REST, the pages and Python."""
+"""What a user asks for when starting runs: the fields of `arena run`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
 from arena.errors import InputError
+from arena.jobs.work import JobRequest
 from arena_benchmarks.records import Options
 
 Names = Annotated[
@@ -17,11 +18,10 @@ Names = Annotated[
 ]
 
 
-class RunRequest(BaseModel):
+class RunRequest(JobRequest):
     """One run is made for each benchmark, model and template, all under one budget."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
+    kind: Literal["run"] = "run"
     benchmark: str | None = Field(None, description="A catalogue name, or an uploaded question set's id.")
     suite: str | None = Field(None, description="quick, core or full, in place of a benchmark.")
     models: Names = Field(min_length=1, description="Configured models.")
@@ -37,17 +37,11 @@ class RunRequest(BaseModel):
     limit: int | None = Field(None, ge=1, description="Use a seeded sample of this many questions.")
     seed: int = Field(0, ge=0, le=2**30)
     settings: dict[str, str] = Field({}, description="The benchmark's own settings.")
-    budget: float | None = Field(None, ge=0, description="USD for all these runs, judges included.")
     fresh: bool = Field(False, description="Ask again instead of reusing stored replies.")
 
-    @classmethod
-    def of(cls, **values: Any) -> "RunRequest":
-        """Build one from flags or arguments, with errors in plain words. None takes the default."""
-        try:
-            return cls(**{name: value for name, value in values.items() if value is not None})
-        except ValidationError as error:
-            problems = [f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors()]
-            raise InputError("; ".join(problems) + ".") from error
+    def identity(self) -> object:
+        """Stored Idempotency-Keys hash this, so a field that came later counts only where it is used."""
+        return self.model_dump(exclude={"kind"})
 
     def options(self, template: str | None = None) -> Options:
         return Options(

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 import arena
-from arena.contamination.order import OPENING, order_report
+from arena.contamination.order import OPENING, OrderRequest, order_finding, plan_order_test
 from arena.contamination.overlap import overlap_report
 from arena.contamination.questions import load_questions
+from arena.jobs.follow import do_jobs
 from arena_benchmarks.files import corpus
 from arena_benchmarks.stats.ngrams import Scanner
-from arena_judges.chat import Unsupported
 from tests.support.command import arena_json
 from tests.support.fake_server import Answer, prompt_of, tokens
 from tests.support.quiz import write_quiz
@@ -133,13 +133,21 @@ def likelihoods(memory, salt=0):
     return script
 
 
+def order_tests(service, *models):
+    requests = [
+        OrderRequest(benchmark="quiz.csv", model=model, seed=seed) for seed, model in enumerate(models)
+    ]
+    jobs = do_jobs(service, [plan_order_test(service, request, local=True) for request in requests])
+    return [order_finding(service, job).figures for job in jobs]
+
+
 def test_the_order_test_fires_on_a_model_that_knows_the_order(configure, fake):
     service = configure("a")
     fake.script = likelihoods(memory=2)
     found = arena_json("contamination", write_quiz(150), "--model", "a")
     assert (found["detected"], found["p_value"] < 0.001, found["n"]) == (True, True, 150)
     calls = fake.count
-    assert order_report(service, load_questions(service, "quiz.csv", {}), "a", None, quiet).facts["detected"]
+    assert order_tests(service, "a")[0]["detected"]
     assert fake.count == calls
 
 
@@ -147,16 +155,14 @@ def test_the_order_test_holds_its_false_alarm_rate(configure, fake):
     models = [f"m{n}" for n in range(60)]
     service = configure(*models)
     fake.script = lambda body: likelihoods(memory=0, salt=body["model"])(body)
-    quiz = load_questions(service, write_quiz(20), {})
-    p_values = [
-        order_report(service, quiz, model, None, quiet, seed).facts["p_value"]
-        for seed, model in enumerate(models)
-    ]
+    write_quiz(20)
+    p_values = [found["p_value"] for found in order_tests(service, *models)]
     assert sum(p < 0.05 for p in p_values) <= 6
     assert 20 <= sum(p < 0.5 for p in p_values) <= 40
 
 
 def test_a_server_without_prompt_logprobs_says_so(configure):
     service = configure("a", provider="anthropic")
-    with pytest.raises(Unsupported, match="vLLM"):
-        order_report(service, load_questions(service, write_quiz(20), {}), "a", None, quiet)
+    write_quiz(20)
+    with pytest.raises(InputError, match="vLLM"):
+        order_tests(service, "a")

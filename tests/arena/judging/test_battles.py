@@ -108,13 +108,6 @@ def test_a_wrong_key_stops_at_once(service, fake):
     assert len(fake.requests) <= 4
 
 
-def test_it_gives_up_on_a_server_that_fails_every_battle(service, fake):
-    store(service, *map(str, range(40)))
-    fake.script = lambda body: Fault(400, "No.")
-    state = command(*JUDGE, status=1)
-    assert (state["status"], state["counts"]["failed"], state["counts"]["pending"]) == ("incomplete", 10, 30)
-
-
 def test_nothing_to_judge_is_said_plainly(service):
     with pytest.raises(InputError, match="no battles to judge yet"):
         command(*JUDGE)

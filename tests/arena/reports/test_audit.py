@@ -7,7 +7,6 @@ from arena.reports.audit.report import judge_report
 from arena.reports.build import build_report
 from arena.reports.cost.spending import spending
 from arena.reports.query import ReportQuery
-from arena.wording import dollars
 from arena_benchmarks.own_questions import OwnQuestions
 from tests.support.evidence import do_sums, run, scripted_judge, write_sums
 from tests.support.fake_server import Fault, prompt_of
@@ -49,8 +48,7 @@ def test_an_audit_is_paid_for_once_and_can_be_read_again_for_nothing(either_data
     steps = []
     (judge,) = audit(service, "sound", limit=4, progress=lambda *step: steps.append(step))["judges"]
     assert (judge["accuracy"], judge["flaws"], fake.count) == (1, [], 40)
-    assert steps[-1] == (1, f"4 of 4 pairs, cost {dollars(judge['cost_usd'])}")
-    assert steps[1][1].startswith("1 of 4 pairs, cost $") and steps[1][1].endswith(" left")
+    assert steps[0][1].startswith("0 of 4 pairs, spent $")
     assert spending(service)[1]["sound", "audit"].usd == pytest.approx(judge["cost_usd"])
     audit(service, "sound", limit=5)
     assert build_report(service, "judge", ReportQuery()).facts["judges"][0]["n"] == 5

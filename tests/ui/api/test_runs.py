@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from arena.runs.worker import Worker
+from arena.jobs.worker import Worker
 from tests.support.quiz import knows, write_quiz
 
 RUNS = "/api/v1/runs"

@@ -1,17 +1,14 @@
 """Routes for runs: start, watch, inspect, compare, and the uploads that feed them."""
 
-import asyncio
-import json
-from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query
+from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
-from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
 from arena.errors import InputError
-from arena.runs import item_sets, queries, summary
+from arena.jobs import ending
+from arena.runs import item_sets, queries
 from arena.runs.catalogue import BenchmarkView, list_benchmarks
 from arena.runs.items import ItemView, list_items, open_item
 from arena.runs.planning.estimate import Estimates, estimate
@@ -19,15 +16,13 @@ from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.recorded import plan_answers
 from arena.runs.planning.request import RunRequest
 from arena.runs.protocol import mismatch_warnings
-from arena.runs.start import idempotency, start_runs
+from arena.runs.start import start_runs
 from arena.runs.views import RunView, run_view
-from arena_ui.api.deps import UPLOAD_BODY, Caller, ServiceDep, Upload, needs
+from arena_ui.api.deps import UPLOAD_BODY, ServiceDep, Upload, needs
+from arena_ui.api.jobs import EVENT_STREAM, Offset, Once, Page, PageSize, event_stream, page_of
 
 router = APIRouter(tags=["runs"])
 keyed = APIRouter(dependencies=[Depends(needs("run"))])
-Offset = Annotated[int, Query(ge=0, le=2**31)]
-PageSize = Annotated[int, Query(ge=1, le=1000)]
-EVENT_SECONDS = 1.0
 
 
 class Benchmarks(TypedDict):
@@ -36,11 +31,6 @@ class Benchmarks(TypedDict):
 
 class Runs(TypedDict):
     runs: list[RunView]
-
-
-class Page(TypedDict):
-    total: int
-    next_offset: int | None
 
 
 class RunPage(Runs, Page):
@@ -57,10 +47,6 @@ class QuestionSetView(TypedDict):
     questions: int
 
 
-def _page(total: int, offset: int, limit: int) -> Page:
-    return {"total": total, "next_offset": offset + limit if offset + limit < total else None}
-
-
 @router.get("/benchmarks")
 def benchmarks() -> Benchmarks:
     """The catalogue."""
@@ -68,15 +54,14 @@ def benchmarks() -> Benchmarks:
 
 
 @keyed.post("/runs", status_code=202)
-def start(
-    request: RunRequest,
-    service: ServiceDep,
-    caller: Annotated[Caller, Depends(needs("run"))],
-    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
-) -> Runs:
+def start(request: RunRequest, service: ServiceDep, once: Once) -> Runs:
     """Start runs. A request that repeats an earlier one resumes or returns its runs."""
-    once = idempotency(caller.voter, idempotency_key, request.model_dump()) if idempotency_key else None
-    runs = start_runs(service, plan_runs(service, request, local=False), budget=request.budget, once=once)
+    runs = start_runs(
+        service,
+        plan_runs(service, request, local=False),
+        budget=request.budget,
+        once=once(request.identity()),
+    )
     return {"runs": [run_view(service, run) for run in runs]}
 
 
@@ -91,7 +76,7 @@ def runs(service: ServiceDep, offset: Offset = 0, limit: PageSize = 50) -> RunPa
     """Runs, newest first."""
     page, total = queries.list_runs(service, offset, limit)
     views = [run_view(service, run) for run in page]
-    return {"runs": views, "warnings": mismatch_warnings(page), **_page(total, offset, limit)}
+    return {"runs": views, "warnings": mismatch_warnings(page), **page_of(total, offset, limit)}
 
 
 @keyed.get("/runs/{run_id}")
@@ -115,35 +100,20 @@ def items(
         parts = open_item(service, run, item)
         return {"items": parts, "total": len(parts), "next_offset": None}
     page, total = list_items(service, run, only, offset, limit)
-    return {"items": page, **_page(total, offset, limit)}
+    return {"items": page, **page_of(total, offset, limit)}
 
 
-@keyed.get(
-    "/runs/{run_id}/events",
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {}}}},
-)
+@keyed.get("/runs/{run_id}/events", **EVENT_STREAM)
 def events(run_id: str, service: ServiceDep) -> StreamingResponse:
     """Server-sent events, each holding the run: `progress` every second, then one `end`."""
-    queries.get_run(service, run_id)
-
-    async def stream() -> AsyncIterator[str]:
-        while True:
-            view = await run_in_threadpool(one_run, run_id, service)
-            has_ended = view["finished_at"] is not None
-            yield f"event: {'end' if has_ended else 'progress'}\ndata: {json.dumps(view)}\n\n"
-            if has_ended:
-                return
-            await asyncio.sleep(EVENT_SECONDS)
-
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(stream(), media_type="text/event-stream", headers=headers)
+    return event_stream(lambda: one_run(run_id, service))
 
 
 @keyed.post("/runs/{run_id}/cancel")
 def cancel(run_id: str, service: ServiceDep) -> RunView:
     """Stop a run. Starting it again resumes it."""
-    return run_view(service, summary.cancel(service, run_id))
+    ending.cancel(service, queries.get_run(service, run_id).job_id)
+    return one_run(run_id, service)
 
 
 @keyed.post("/question-sets", status_code=201, openapi_extra=UPLOAD_BODY)

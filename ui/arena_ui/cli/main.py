@@ -23,6 +23,8 @@ from arena_ui.cli import (
 )
 from arena_ui.cli.output import note
 
+INTERRUPTED = 130  # Typer's status after Ctrl-C, where ours is that of any job that did not complete
+
 
 def build() -> typer.Typer:
     app = typer.Typer(
@@ -60,6 +62,8 @@ def main() -> None:
     log.setLevel(logging.INFO)
     try:
         build()()
+    except SystemExit as ending:
+        sys.exit(1 if ending.code == INTERRUPTED else ending.code)
     except EXPECTED as error:
         note(f"Error: {error}", "red")
         sys.exit(2 if isinstance(error, InputError) else 1)

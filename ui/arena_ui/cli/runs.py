@@ -162,7 +162,7 @@ def _carry_out(
     budget: float | None = None,
     dry_run: bool = False,
 ) -> None:
-    from arena.runs.follow import run_to_end
+    from arena.runs.start import run_to_end
     from arena.service import Service
 
     with Service() as service:
@@ -170,12 +170,8 @@ def _carry_out(
         if dry_run:
             return _print_estimates(service, plans, as_json)
         began = time.time()
-        try:
-            with run_display.live_progress() as progress:
-                runs = run_to_end(service, plans, budget, progress)
-        except KeyboardInterrupt:
-            note("Interrupted. The replies so far are stored: run the same command again to resume.")
-            raise typer.Exit(1) from None
+        with run_display.live_progress() as progress:
+            runs = run_to_end(service, plans, budget, progress)
         _print_outcome(service, runs, as_json)
     if all((run["finished_at"] or began) < began for run in runs):
         note("This was done before, so nothing was asked or paid for again.")

@@ -1,11 +1,13 @@
 """`arena contamination`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from arena.findings.document import Finding
 from arena_benchmarks.errors import InputError
+from arena_ui.cli import jobs
 from arena_ui.cli.output import AsJson, print_json, status_line
 from arena_ui.cli.run_options import Bench, Budget, Settings
 
@@ -30,7 +32,7 @@ def contamination(
     as_json: AsJson = False,
 ) -> None:
     """Was a benchmark in the training data? Search a corpus, or test a model."""
-    from arena.contamination.order import order_report
+    from arena.contamination.order import OrderRequest, order_finding
     from arena.contamination.overlap import overlap_report
     from arena.contamination.questions import load_questions
     from arena.runs.planning.request import settings_of
@@ -41,12 +43,18 @@ def contamination(
         raise InputError(
             "Give either --corpus PATH or --model NAME. For label errors, see `arena report soundness`."
         )
-    with Service() as service, status_line() as progress:
-        questions = load_questions(service, bench, settings_of(setting))
+    with Service() as service:
         if corpus is not None:
-            report = overlap_report(service, questions, corpus, progress)
+            with status_line() as progress:
+                questions = load_questions(service, bench, settings_of(setting))
+                report: Finding[Any] = overlap_report(service, questions, corpus, progress)
         else:
-            report = order_report(service, questions, model or "", budget, progress)
+            job = jobs.do(
+                service,
+                OrderRequest.of(benchmark=bench, model=model, settings=settings_of(setting), budget=budget),
+            )
+            jobs.exit_unless_done([job])
+            report = order_finding(service, job)
     if as_json:
         print_json(report.as_json())
     else:

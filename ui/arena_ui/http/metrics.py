@@ -14,7 +14,7 @@ API_PREFIX = "/api/v1"
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _GAUGES = {
     "workers": "Workers that are alive.",
-    "shards": "Shards of runs that are waiting or under way.",
+    "jobs": "Jobs that are waiting or under way.",
     "live_votes": "People's votes on the site.",
     "calls_last_hour": "Model calls stored in the last hour.",
     "usd_last_hour": "What those calls cost, where the price is known.",
@@ -55,6 +55,7 @@ class Metrics:
             return
         for name, meaning in _GAUGES.items():
             yield GaugeMetricFamily(f"arena_{name}", meaning, getattr(state, name))
+        yield GaugeMetricFamily("arena_shards", "The same as arena_jobs.", state.jobs)
         runs = GaugeMetricFamily("arena_runs", "Runs, by status.", labels=["status"])
         for status, count in state.runs.items():
             runs.add_metric([status], count)

@@ -6,12 +6,13 @@ import gradio as gr
 from markupsafe import Markup
 
 from arena.errors import InputError
-from arena.runs import queries, summary
+from arena.jobs import ending
+from arena.runs import queries
 from arena.runs.items import list_items, open_item
 from arena.runs.protocol import mismatch_warnings
 from arena.runs.views import run_view
 from arena.service import Service
-from arena.store.runs import ACTIVE
+from arena.store.jobs import ACTIVE
 from arena_ui.web import run_form, run_html
 from arena_ui.web.common import friendly, notices, require, sign_in_notice
 from arena_ui.web.run_html import parts
@@ -76,7 +77,7 @@ def build(page: gr.Blocks, service: Service) -> None:
     @friendly
     def cancel_run(request: gr.Request) -> dict[Any, Any]:
         require(request, "run")
-        summary.cancel(service, dict(request.query_params).get("run", ""))
+        ending.cancel(service, dict(request.query_params).get("run", ""))
         return show(request)
 
     outputs = [form, head, cancel, plot, body, timer]

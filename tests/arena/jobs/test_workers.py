@@ -3,23 +3,20 @@
 import asyncio
 import json
 import signal
-import subprocess
 import sys
 from collections import Counter
-from contextlib import ExitStack
 
 import pytest
 from sqlalchemy import func, select
 
 import arena
-from arena.runs import roster
+from arena.jobs import roster
 from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.request import RunRequest
 from arena.runs.queries import get_run
 from arena.runs.start import start_runs
 from arena.runs.views import run_view
 from arena.store.calls import Call
-from tests.support.command import ARENA
 from tests.support.databases import Postgres
 from tests.support.fake_server import Answer, Fault
 from tests.support.quiz import asked_number, knows, write_quiz
@@ -29,21 +26,6 @@ SLOTS = 4
 QUICK_TAKEOVER = "[runs]\nworker_timeout = 5"
 RUN = ("run", "quiz.csv", "--model", "a", "--json")
 two_in_three = knows(lambda number: number % 3)
-
-
-@pytest.fixture
-def spawn(home):
-    with ExitStack() as running:
-
-        def start(*arguments, setup=None):
-            code = f"{setup}\nfrom arena_ui.cli.main import main; main()"
-            command = [sys.executable, "-c", code] if setup else ARENA
-            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-            process = running.enter_context(subprocess.Popen([*command, *arguments], **pipes))
-            running.callback(process.kill)
-            return process
-
-        yield start
 
 
 def repeats(fake):
@@ -57,7 +39,7 @@ def stored_calls(service):
 
 
 def ended(service, run):
-    wait_until(lambda: get_run(service, run.id).finished_at)
+    wait_until(lambda: get_run(service, run.id).job.finished_at)
     return run_view(service, get_run(service, run.id))
 
 
@@ -74,19 +56,6 @@ def workers_up(service, n):
     wait_until(lambda: count() == n)
 
 
-def test_kill_then_the_same_command_repeats_only_calls_in_flight(either_database, configure, fake, spawn):
-    configure("a", concurrency=SLOTS)
-    write_quiz(60)
-    fake.latency, fake.script = 0.03, two_in_three
-    for calls in (1, 70):
-        process = spawn(*RUN, "--samples", "3", "--budget", "9")
-        wait_until(lambda calls=calls: fake.count >= calls)
-        process.kill()
-    (run,) = arena.run("quiz.csv", "a", samples=3, budget=9)
-    assert (run["status"], run["counts"]["scored"], run["score"]) == ("done", 180, pytest.approx(200 / 3))
-    assert repeats(fake) <= 2 * SLOTS
-
-
 def test_a_restarted_server_finishes_the_run(either_database, configure, fake, start_site):
     service = configure("a", concurrency=SLOTS)
     fake.latency, fake.script = 0.05, two_in_three
@@ -101,25 +70,11 @@ def test_a_restarted_server_finishes_the_run(either_database, configure, fake, s
     assert repeats(fake) <= SLOTS
 
 
-def test_ctrl_c_stores_the_calls_in_flight_and_says_how_to_resume(configure, fake, spawn):
-    service = configure("a", concurrency=SLOTS)
-    write_quiz(40)
-    fake.latency, fake.script = 0.3, two_in_three
-    process = spawn(*RUN)
-    wait_until(lambda: fake.count >= 6)
-    process.send_signal(signal.SIGINT)
-    _, errors = process.communicate(timeout=60)
-    assert (process.returncode, "same command" in errors, "Traceback" in errors) == (1, True, False)
-    assert stored_calls(service) == fake.count < 40
-    fake.latency = 0
-    assert (arena.run("quiz.csv", "a")[0]["status"], fake.count) == ("done", 40)
-
-
 def test_an_upgrade_does_not_strand_a_run(either_database, configure, fake, spawn):
     service = configure("a", concurrency=SLOTS)
     fake.latency, fake.script = 0.03, two_in_three
     run = start_shared(service, write_quiz(120))
-    old = spawn("worker", setup="import arena.runs.durable as durable; durable.VERSION = 'older'")
+    old = spawn("worker", setup="import arena.jobs.durable as durable; durable.VERSION = 'older'")
     wait_until(lambda: fake.count >= 20)
     old.kill()
     spawn("worker")

@@ -1,0 +1,63 @@
+"""Jobs of any kind: from a request to its plans, and from a job to its result."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from arena.contamination.order import OrderRequest, order_finding, plan_order_test
+from arena.errors import Conflict
+from arena.findings.document import Finding
+from arena.jobs.views import JobView, job_view
+from arena.jobs.work import JobPlan
+from arena.judging.audit import AuditRequest, audit_of, plan_audit
+from arena.judging.battles import JudgeRequest, Judging, judging_of, plan_judging
+from arena.reports.audit.report import judge_report
+from arena.reports.query import ReportQuery
+from arena.runs.planning.plan import plan_runs
+from arena.runs.planning.request import RunRequest
+from arena.runs.start import as_job, views_of
+from arena.runs.views import RunView
+from arena.service import Service
+from arena.store.jobs import ACTIVE, Job
+
+AnyRequest = Annotated[RunRequest | JudgeRequest | AuditRequest | OrderRequest, Field(discriminator="kind")]
+
+
+class Jobs(TypedDict):
+    """`runs` are those that these jobs make, if any."""
+
+    jobs: list[JobView]
+    runs: list[RunView]
+
+
+def plan_jobs(service: Service, request: AnyRequest, local: bool) -> list[JobPlan]:
+    """Only a `local` caller may name a file, or a model that is not configured."""
+    match request:
+        case RunRequest():
+            return [as_job(service, plan) for plan in plan_runs(service, request, local)]
+        case JudgeRequest():
+            return [plan_judging(service, request, local)]
+        case AuditRequest():
+            return [plan_audit(service, request, local)]
+        case OrderRequest():
+            return [plan_order_test(service, request, local)]
+
+
+def describe(service: Service, jobs: Sequence[Job]) -> Jobs:
+    return Jobs(jobs=[job_view(service, job) for job in jobs], runs=views_of(service, jobs))
+
+
+def result_of(service: Service, job: Job) -> RunView | Judging | Finding[Any]:
+    """What the job's own command gives."""
+    if job.status in ACTIVE:
+        raise Conflict(f"Job {job.id} is still going. Ask again when it has ended.")
+    match job.kind:
+        case "judge":
+            return judging_of(service, job)
+        case "audit":
+            return judge_report(service, ReportQuery(private=True), audit_of(service, job))
+        case "order":
+            return order_finding(service, job)
+    return views_of(service, [job])[0]

@@ -1,0 +1,143 @@
+"""Every kind of job meets every fault, one after another. In the end each call was paid for once."""
+
+import asyncio
+import json
+import signal
+from collections import Counter
+
+import pytest
+from sqlalchemy import func, select
+
+import arena
+from arena.store.calls import Call
+from tests.support.evidence import do_sums, scripted_judge, write_sums
+from tests.support.fake_server import Answer, Fault, tokens
+from tests.support.judged import command
+from tests.support.waiting import wait_until
+
+SLOTS = 4
+sound = scripted_judge()
+
+
+def run(service):
+    return ("run", write_sums(100), "--model", "m"), 100, lambda body: "1"
+
+
+def judge(service):
+    answers = {"response_a": "good", "response_b": "bad"}
+    with open("votes.jsonl", "w") as file:
+        for n in range(50):
+            print(
+                json.dumps({"model_a": "x", "model_b": "y", "winner": "a", "prompt": f"p{n}"} | answers),
+                file=file,
+            )
+    command("import", "votes", "votes.jsonl", "--pool", "p")
+    return ("judge", "--judge", "m", "--pool", "p"), 100, lambda body: '{"winner": "A"}'
+
+
+def audit(service):
+    arena.run(write_sums(20), ["knows-40", "knows-10"])
+    return ("report", "judge", "--judge", "m"), 100, sound
+
+
+def order(service):
+    def script(body):
+        return Answer(token_logprobs=[None] + [-1.0] * (len(tokens(body["prompt"])) - 1))
+
+    return ("contamination", write_sums(150), "--model", "m"), None, script
+
+
+class Server:
+    """Answers as the kind needs, but holds back the calls past an allowance."""
+
+    def __init__(self, script):
+        self.script, self.allowed, self.held, self.answered = script, float("inf"), 0, Counter()
+
+    async def __call__(self, body):
+        self.held += 1
+        try:
+            while self.allowed <= 0:
+                await asyncio.sleep(0.01)
+        finally:
+            self.held -= 1
+        self.allowed -= 1
+        self.answered[json.dumps(body, sort_keys=True)] += 1
+        return self.script(body)
+
+    def fill_up(self, start):
+        self.allowed = 8
+        process = start()
+        wait_until(lambda: self.allowed <= 0 and self.held == SLOTS)
+        return process
+
+
+def paid(service):
+    with service.store.read() as session:
+        return tuple(
+            session.execute(select(func.count(), func.sum(Call.cost_usd)).filter_by(model="m")).one()
+        )
+
+
+def the_job():
+    job, *older = command("jobs")["jobs"]
+    assert {each["status"] for each in older} <= {"done"}
+    return job
+
+
+@pytest.mark.parametrize("kind", [run, judge, audit, order])
+def test_a_job_outlasts_every_fault(either_database, configure, fake, spawn, monkeypatch, kind):
+    price = {"input": 1000, "output": 0}
+    service = configure("m", "knows-40", "knows-10", concurrency=SLOTS, price=price)
+    fake.script = do_sums
+    arguments, calls, script = kind(service)
+    server = Server(script)
+
+    def fails(*arguments):
+        with pytest.raises(AssertionError):
+            command(*arguments)
+        return the_job()
+
+    monkeypatch.setattr("arena.models.retry.FIRST_DELAY", 0.001)
+    fake.reset()
+    fake.script = lambda body: Fault(500)
+    job = fails(*arguments)
+    assert (job["kind"], job["status"], job["done"] < job["total"]) == (kind.__name__, "incomplete", True)
+    assert (fake.count < 300, paid(service)[0]) == (True, 0)
+
+    fake.script = server
+    job = fails("resume", job["id"], "--budget", 1.5)
+    assert (job["status"], job["budget_usd"], job["failed"]) == ("stopped", 1.5, 0)
+    assert 0 < job["spent_usd"] == pytest.approx(paid(service)[1]) and job["spent_usd"] <= 1.5
+    assert fails("resume", job["id"])["spent_usd"] <= 1.5
+
+    process = server.fill_up(lambda: spawn(*arguments))
+    process.send_signal(signal.SIGINT)
+    assert "Stopping" in process.stderr.readline()
+    wait_until(lambda: the_job()["status"] == "cancelled")
+    server.allowed = 1000
+    errors = process.communicate(timeout=60)[1]
+    assert (process.returncode, f"arena resume {job['id']}" in errors, "Traceback" in errors) == (
+        1,
+        True,
+        False,
+    )
+    assert paid(service)[0] == server.answered.total()
+
+    server.fill_up(lambda: spawn("resume", job["id"])).kill()
+    wait_until(lambda: not server.held)
+    assert "arena resume" in wait_until(lambda: the_job()["waiting_for"])
+
+    first = server.fill_up(lambda: spawn(*arguments))
+    server.allowed, fake.latency = float("inf"), 0.02
+    command(*arguments)
+    assert (first.wait(60), the_job()["status"]) == (0, "done")
+    # The audit asks one thing twice on purpose, to see whether the verdict holds.
+    twice = 10 if kind is audit else 0
+    assert (
+        paid(service)[0]
+        == server.answered.total()
+        == len(server.answered) + twice
+        == (calls or paid(service)[0])
+    )
+    command(*arguments)
+    assert paid(service)[0] == server.answered.total() == len(server.answered) + twice
