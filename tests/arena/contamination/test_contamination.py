@@ -12,6 +12,7 @@ import arena
 from arena.contamination.order import OPENING, OrderRequest, order_finding, plan_order_test
 from arena.contamination.overlap import overlap_report
 from arena.contamination.questions import load_questions
+from arena.errors import InputError
 from arena.jobs.follow import do_jobs
 from arena_benchmarks.files import corpus
 from arena_benchmarks.stats.ngrams import Scanner

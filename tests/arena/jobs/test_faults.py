@@ -67,7 +67,8 @@ class Server:
     def fill_up(self, start):
         self.allowed = 8
         process = start()
-        wait_until(lambda: self.allowed <= 0 and self.held == SLOTS)
+        wait_until(lambda: process.poll() is not None or (self.allowed <= 0 and self.held == SLOTS), 15)
+        assert process.poll() is None, process.communicate()
         return process
 
 
@@ -113,15 +114,15 @@ def test_a_job_outlasts_every_fault(either_database, configure, fake, spawn, mon
     process = server.fill_up(lambda: spawn(*arguments))
     process.send_signal(signal.SIGINT)
     assert "Stopping" in process.stderr.readline()
-    wait_until(lambda: the_job()["status"] == "cancelled")
-    server.allowed = 1000
+    server.allowed, fake.latency = 1000, 0.2
     errors = process.communicate(timeout=60)[1]
     assert (process.returncode, f"arena resume {job['id']}" in errors, "Traceback" in errors) == (
         1,
         True,
         False,
     )
-    assert paid(service)[0] == server.answered.total()
+    assert (the_job()["status"], paid(service)[0]) == ("cancelled", server.answered.total())
+    fake.latency = 0
 
     server.fill_up(lambda: spawn("resume", job["id"])).kill()
     wait_until(lambda: not server.held)
