@@ -61,6 +61,10 @@ class Run(SQLModel, table=True):
         return self.job.status
 
     @property
+    def finished_at(self) -> float | None:
+        return self.job.finished_at
+
+    @property
     def score(self) -> float | None:
         return self.summary["headline"]["score"] if self.summary else None
 
