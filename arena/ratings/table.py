@@ -1,5 +1,6 @@
 """Votes as arrays: what every rating method takes."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -140,7 +141,10 @@ def collect(batches: Iterable[Mapping[str, Sequence[Any]]]) -> Votes:
 
     def coded(kind: str, texts: Sequence[str | None]) -> NDArray[np.int32]:
         known = names[kind]
-        return np.array([known.setdefault(text, len(known) - 1) for text in texts], np.int32)
+        known.update(
+            zip([text for text in dict.fromkeys(texts) if text not in known], itertools.count(len(known) - 1))
+        )
+        return np.fromiter(map(known.__getitem__, texts), np.int32, len(texts))
 
     for batch in batches:
         arrays: dict[str, NDArray[Any]] = {name: coded(name, batch[name]) for name in LABELS if name in batch}

@@ -82,7 +82,7 @@ def import_votes(service: Service, path: Path, target: Target, upload_name: str 
             if ballot.model_a not in models or ballot.model_b not in models:
                 models.update(ballot.models)
                 _refuse_too_many(models, file, target)
-            stage.add(*keys.rows(ballot))
+            stage.add(ballot, keys.of(ballot))
             total += ballot.count
             if number % _PROGRESS_ROWS == 0:
                 log.info("Read %s rows", f"{number:,}")

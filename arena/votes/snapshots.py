@@ -8,10 +8,11 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from sqlalchemy import Text, cast, select
+from sqlalchemy import Text, cast, select, type_coerce
 from sqlmodel import col
 
 from arena.ratings.table import Votes, collect
+from arena.store.columns import AnyText
 from arena.store.database import Store
 from arena.store.votes import Battle, Vote
 from arena.versions import Version
@@ -126,6 +127,8 @@ def _batches(origin: Origin) -> Iterator[dict[str, Sequence[Any]]]:
     }
     if models:
         columns |= {"version_a": Battle.version_a, "version_b": Battle.version_b}
+    texts = [name for name, column in columns.items() if isinstance(column.type, AnyText)]
+    columns |= {name: type_coerce(columns[name], Text) for name in texts}  # few need decoding
     query = (
         select(*columns.values()).join_from(Vote, Battle).where(cast_by(pool, judge)).order_by(col(Vote.id))
     )
@@ -133,6 +136,11 @@ def _batches(origin: Origin) -> Iterator[dict[str, Sequence[Any]]]:
         found = session.connection().execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
         for rows in found.partitions():
             batch: dict[str, Sequence[Any]] = dict(zip(columns, zip(*rows, strict=True), strict=True))
+            for name in texts:
+                if not "".join(filter(None, batch[name])).isprintable():
+                    batch[name] = [
+                        AnyText().process_result_value(text, store.engine.dialect) for text in batch[name]
+                    ]
             for side in ("style_a", "style_b"):  # one parse for the batch costs a tenth of one for each row
                 batch[side] = json.loads(f"[{','.join(text or 'null' for text in batch[side])}]")
             for side in "ab" if models else "":

@@ -1,21 +1,23 @@
 """Stores a whole import in one short transaction.
 
-Rows wait in temporary tables while the file is read and checked, which locks nobody out. Only the copy
+Rows wait in a temporary table while the file is read and checked, which locks nobody out. Only the copy
 from there, done inside the database, holds the write lock.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
-    Index,
+    Dialect,
+    Float,
     Integer,
     MetaData,
-    PrimaryKeyConstraint,
+    String,
     Table,
     delete,
     exc,
@@ -26,65 +28,72 @@ from sqlalchemy import (
     true,
     tuple_,
 )
-from sqlmodel import Session, SQLModel, col
+from sqlmodel import Session, col
 
 from arena.errors import Conflict
 from arena.store.columns import AnyText
 from arena.store.database import Store
 from arena.store.votes import HUMAN, Battle, Fingerprint, ImportedFile, Vote
-from arena.votes.files.keys import SALT_LENGTH, VoteKeys
+from arena.votes.ballot import Ballot
+from arena.votes.files.keys import SALT_LENGTH, Keys, VoteKeys
 from arena.votes.writing import Change, change_counts, delete_votes, insert_into
 
 _ROWS_AT_ONCE = 1000
 _SQLITE_CACHE_KB = 250_000  # holds the indexes that a large copy fills in random order
+_BATTLE: tuple[str, ...] = ("model_a", "model_b", "question", "turn", "category", "language")
+_BATTLE += ("style_a", "style_b", "conversation_a", "conversation_b")
+_VOTE = ("judge", "voter", "winner", "count", "excluded", "detail")
+_FIELDS = (*_BATTLE, *_VOTE, "time", "exported_key")
+_cells = attrgetter(*_FIELDS)
 
 
-def _waiting_table(name: str, metadata: MetaData, like: type[SQLModel], *more: Column[Any]) -> Table:
-    stored = SQLModel.metadata.tables[str(like.__tablename__)]
-    columns = [Column(column.name, column.type) for column in stored.columns]
-    return Table(name, metadata, *columns, *more, prefixes=["TEMPORARY"])
+def _waiting_table() -> Table:
+    """A row for each ballot, with its keys."""
+    types = {name: getattr(Battle, name).type for name in _BATTLE}
+    types |= {name: getattr(Vote, name).type for name in _VOTE}
+    types |= {"time": Float(), "exported_key": AnyText()}
+    types |= dict.fromkeys(Keys._fields, String()) | {"unnamed": Integer()}
+    columns = [Column(name, kind) for name, kind in types.items()]
+    place = Column("place", Integer, primary_key=True, autoincrement=False)  # the copy then needs no sorting
+    return Table("staged_votes", MetaData(), place, *columns, prefixes=["TEMPORARY"])
 
 
 class Stage:
     def __init__(self, connection: Connection, pool: str) -> None:
-        self._connection, self._pool = connection, pool
-        metadata = MetaData()
-        self._battles = _waiting_table("staged_battles", metadata, Battle)
-        texts = [Column(name, AnyText) for name in ("model_a", "model_b", "exported_key", "revises")]
-        self._votes = _waiting_table("staged_votes", metadata, Vote, *texts, Column("unnamed", Integer))
-        self._votes.append_constraint(PrimaryKeyConstraint("id"))  # the copy then needs no sorting
-        self._batch: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self._connection, self._pool, self._votes = connection, pool, _waiting_table()
+        self._batch: list[tuple[Any, ...]] = []
         self._staged = 0
         self._repeated: set[str] = set()  # the keys of the stored verdicts that the file has too
         with connection.begin():
-            metadata.create_all(connection, checkfirst=False)
+            self._votes.create(connection)
 
-    def add(self, battle: dict[str, Any], vote: dict[str, Any]) -> None:
-        """A vote also has its two models, `exported_key`, `revises` (the key of the battle on which it
-        replaces the judge's earlier verdicts) and `unnamed` (its place among rows with no id).
-        """
+    def add(self, ballot: Ballot, keys: Keys) -> None:
         self._staged += 1
-        vote["id"] = self._staged
-        self._batch.append((battle, vote))
+        ballot.judge = ballot.judge or HUMAN
+        self._batch.append((self._staged, *_cells(ballot), *keys))
         if len(self._batch) == _ROWS_AT_ONCE:
             self.flush()
 
     def flush(self) -> None:
+        """Straight to the driver, and without empty columns: binding row by row takes far longer."""
         if not self._batch:
             return
+        dialect, used = self._connection.dialect, {}
+        for column, cells in zip(self._votes.c, zip(*self._batch, strict=True), strict=True):
+            if cells.count(None) < len(cells):
+                used[column.name] = _bound(column, cells, dialect)
+        slots = ", ".join(["?" if dialect.name == "sqlite" else "%s"] * len(used))
         with self._connection.begin():
-            for table, rows in zip((self._battles, self._votes), zip(*self._batch, strict=True), strict=True):
-                # Most files leave most columns empty, and binding them would take half of the time.
-                used = [name for name in rows[0] if any(row[name] is not None for row in rows)]
-                self._connection.execute(table.insert(), [{name: row[name] for name in used} for row in rows])
+            insert = f"INSERT INTO {self._votes.name} ({', '.join(used)}) VALUES ({slots})"
+            self._connection.exec_driver_sql(insert, list(zip(*used.values(), strict=True)))
         self._batch = []
 
     def drop_known(self, keys: VoteKeys) -> None:
         """Forget the votes that are stored already."""
-        votes, battles = self._votes, self._battles
+        votes = self._votes
         is_stored: ColumnElement[bool] = exists().where(col(Vote.key) == votes.c.key)
         is_stored |= votes.c.exported_key.is_not(None) & exists().where(
-            col(Vote.key) == votes.c.exported_key, col(Vote.pool) == votes.c.pool
+            col(Vote.key) == votes.c.exported_key, col(Vote.pool) == self._pool
         )
         if keys.earlier:  # some of what it stored may have been deleted since
             places = select(col(Vote.judge), func.substr(Vote.key, SALT_LENGTH + 1))
@@ -96,12 +105,7 @@ class Stage:
         with self._connection.begin():
             verdicts = select(votes.c.key, votes.c.exported_key).where(votes.c.judge != HUMAN, is_stored)
             self._repeated = {key for both in self._connection.execute(verdicts) for key in both}
-            dropped = self._connection.execute(delete(votes).where(is_stored))
-            if dropped.rowcount:
-                Index("staged_votes_battle", votes.c.battle_id).create(self._connection)
-                self._connection.execute(
-                    delete(battles).where(~exists().where(votes.c.battle_id == battles.c.id))
-                )
+            self._connection.execute(delete(votes).where(is_stored))
 
     def second_opinions(self) -> int:
         """How many of the new votes by nobody in particular are on battles that already have such a vote."""
@@ -114,18 +118,18 @@ class Stage:
             return self._connection.scalar(query) or 0
 
     def changes(self) -> list[Change]:
-        by = [self._votes.c[name] for name in Change._fields[: Change._fields.index("votes")]]
+        by = [self._votes.c[name] for name in ("judge", "excluded", "model_a", "model_b", "winner")]
         with self._connection.begin():
             rows = self._connection.execute(select(*by, func.sum(self._votes.c.count)).group_by(*by))
-            return [Change(*row) for row in rows]
+            return [Change(self._pool, *row) for row in rows]
 
     def publish(self, file: ImportedFile, changes: list[Change], keys: VoteKeys) -> None:
         """Store it all, and note in `file` how many verdicts it replaced."""
-        connection, battles, votes = self._connection, self._battles, self._votes
-        names = [name for name in Vote.model_fields if name not in ("id", "import_id")]
-        # SQLite cannot parse ON CONFLICT after a SELECT that has no WHERE.
-        new_battles = select(battles).where(true())
-        new_votes = select(*(votes.c[name] for name in names), literal(file.id)).order_by(votes.c.id)
+        connection, staged, pool = self._connection, self._votes.c, literal(self._pool, AnyText)
+        battles: dict[str, Any] = {name: staged[name] for name in _BATTLE}
+        battles |= {"id": staged.battle_id, "key": staged.battle_key, "pool": pool}
+        votes: dict[str, Any] = {name: staged[name] for name in (*_VOTE, "key", "battle_id")}
+        votes |= {"created_at": staged.time, "pool": pool, "import_id": literal(file.id)}
         judges = {change.judge for change in changes} - {HUMAN}
         try:
             with connection.execution_options(writing=True).begin(), Session(connection) as session:
@@ -136,17 +140,19 @@ class Stage:
                         connection.execute(delete(Fingerprint).filter_by(**keys.earlier.model_dump()))
                     row = {"fingerprint": fingerprint, "import_id": file.id}
                     connection.execute(insert_into(connection, Fingerprint), row)
-                copy = insert_into(connection, Battle).from_select(battles.c.keys(), new_battles)
-                connection.execute(copy.on_conflict_do_nothing())
-                connection.execute(
-                    insert_into(connection, Vote).from_select([*names, "import_id"], new_votes)
-                )
+                connection.execute(self._copy(Battle, battles).on_conflict_do_nothing())
+                connection.execute(self._copy(Vote, votes))
                 change_counts(connection, changes)
         except exc.IntegrityError as error:
             raise Conflict(
                 "Some of these votes were stored while the file was being read. Nothing was imported. "
                 "Import it again to add the rest."
             ) from error
+
+    def _copy(self, table: type[Battle | Vote], columns: dict[str, Any]) -> Any:
+        # SQLite cannot parse ON CONFLICT after a SELECT that has no WHERE.
+        rows = select(*columns.values()).where(true()).order_by(self._votes.c.place)
+        return insert_into(self._connection, table).from_select(list(columns), rows)
 
     def _revised(self, judges: set[str]) -> list[int]:
         """The imported verdicts on battles that this file has the same judge decide anew."""
@@ -170,6 +176,12 @@ class Stage:
         ]
 
 
+def _bound(column: Column[Any], cells: tuple[Any, ...], dialect: Dialect) -> Iterable[Any]:
+    is_plain = isinstance(column.type, AnyText) and "".join(filter(None, cells)).isprintable()
+    bind = column.type.dialect_impl(dialect).bind_processor(dialect)
+    return cells if bind is None or is_plain else map(bind, cells)
+
+
 @contextmanager
 def staging(store: Store, pool: str) -> Iterator[Stage]:
     with store.read(), store.engine.connect() as connection:  # `read` words the database's errors
@@ -179,4 +191,4 @@ def staging(store: Store, pool: str) -> Iterator[Stage]:
                     connection.exec_driver_sql(f"PRAGMA main.cache_size = -{_SQLITE_CACHE_KB}")
             yield Stage(connection, pool)
         finally:
-            connection.invalidate()  # so that it really closes, and its temporary tables go with it
+            connection.invalidate()  # so that it really closes, and its temporary table goes with it

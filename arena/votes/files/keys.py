@@ -2,19 +2,25 @@
 
 import hashlib
 import secrets
-from typing import Any
+from typing import NamedTuple
 
 from sqlmodel import select
 
 from arena.service import Service
 from arena.store.battle_key import battle_key
-from arena.store.votes import HUMAN, Fingerprint
+from arena.store.votes import Fingerprint
 from arena.votes.ballot import Ballot
 from arena.wording import count
 
 SALT_LENGTH = 16  # of an unnamed vote's key, which goes on with its place in the file
-_BATTLE_FIELDS = ("model_a", "model_b", "question", "turn", "category", "language")
-_TEXT_FIELDS = ("style_a", "style_b", "conversation_a", "conversation_b")
+
+
+class Keys(NamedTuple):
+    key: str  # the vote's
+    battle_id: str
+    battle_key: str
+    revises: str | None  # the key of the battle on which it replaces the judge's earlier verdicts
+    unnamed: int | None  # its place among the rows with no id
 
 
 class VoteKeys:
@@ -34,39 +40,21 @@ class VoteKeys:
         self._unnamed = self.unnamed_known = 0
         self.earlier: Fingerprint | None = None  # of the import that had those known rows
 
-    def rows(self, ballot: Ballot) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The battle's columns and the vote's."""
-        battle = {name: getattr(ballot, name) for name in _BATTLE_FIELDS + _TEXT_FIELDS}
+    def of(self, ballot: Ballot) -> Keys:
+        """From here on the ballot has Arena's id for its battle, not the source's."""
+        # Rows with ids of their own and no texts may be several battles on one question.
+        revises = ballot.judge and (ballot.conversation_a or not ballot.id)
         unnamed = None
         if ballot.id or ballot.question or ballot.time is not None:
-            battle_id, key = self._named(ballot)
+            ballot.id, key = self._named(ballot)
         else:
-            battle_id = key = self._next_unnamed(ballot)
+            ballot.id = key = self._next_unnamed(ballot)
             unnamed = self._unnamed
-        has_own_id, ballot.id = bool(ballot.id), battle_id
         same = battle_key(ballot)
-        vote = {
-            "key": key,
-            "battle_id": battle_id,
-            "pool": self._pool,
-            "judge": ballot.judge or HUMAN,
-            "voter": ballot.voter,
-            "winner": ballot.winner,
-            "count": ballot.count,
-            "excluded": ballot.excluded,
-            "detail": ballot.detail,
-            "created_at": ballot.time,
-            "model_a": ballot.model_a,
-            "model_b": ballot.model_b,
-            "unnamed": unnamed,
-            "exported_key": ballot.exported_key,
-            # Rows with ids of their own and no texts may be several battles on one question.
-            "revises": same if ballot.judge and (ballot.conversation_a or not has_own_id) else None,
-        }
-        return battle | {"id": battle_id, "pool": self._pool, "key": same}, vote
+        return Keys(key, ballot.id, same, same if revises else None, unnamed)
 
     def _named(self, ballot: Ballot) -> tuple[str, str]:
-        which = ballot.id or [getattr(ballot, name) for name in _TEXT_FIELDS]
+        which = ballot.id or [ballot.style_a, ballot.style_b, ballot.conversation_a, ballot.conversation_b]
         battle = _digest(self._pool, ballot.question, ballot.turn, ballot.model_a, ballot.model_b, which)
         moment = ballot.time and round(ballot.time, 3)
         vote = _digest(battle, ballot.judge, ballot.voter, ballot.winner, ballot.count, moment)

@@ -2,9 +2,10 @@ import json
 from pathlib import Path
 
 import pytest
+from sqlalchemy import event, func
 from sqlmodel import select
 
-from arena.errors import Conflict, InputError
+from arena.errors import Conflict, InputError, StoreUnavailable
 from arena.store.votes import Battle, Vote
 from arena.votes import staging
 from arena.votes.boards import BoardQuery, leaderboard
@@ -152,3 +153,26 @@ def test_preference_pairs_hold_only_rated_wins(service):
         TEXTS["response_b"],
     )
     assert (lost["chosen"], lost["chosen_model"]) == (TEXTS["response_b"], "y")
+
+
+@pytest.mark.parametrize("step", ["INSERT INTO staged_votes", "INSERT INTO votes"])
+@pytest.mark.parametrize("raised", [KeyboardInterrupt, StoreUnavailable])
+def test_ctrl_c_or_a_lost_database_ends_plainly_and_stores_nothing(postgres_url, service, step, raised):
+    def strike(connection, cursor, statement, *_):
+        if statement.startswith(step):
+            if raised is KeyboardInterrupt:
+                connection.invalidate()  # as SQLAlchemy does when a query is interrupted
+                raise raised
+            with service.store.read() as session:
+                session.execute(select(func.pg_terminate_backend(cursor.connection.info.backend_pid, 5000)))
+
+    event.listen(service.store.engine, "before_cursor_execute", strike)
+    with pytest.raises(raised):
+        load(service, [WIN, LOSS])
+    event.remove(service.store.engine, "before_cursor_execute", strike)
+    assert not pools(service) and load(service, [WIN, LOSS])["added"] == 2
+
+
+def test_names_that_a_database_cannot_hold_come_back_whole(either_database, service):
+    load(service, [WIN | {"model_a": "x\x00\uffff", "question_id": n} for n in (1, 2)])
+    assert leaderboard(service, BoardQuery("p"))["models"][0]["model"] == "x\x00\uffff"
