@@ -163,7 +163,7 @@ def _delete(session: Session, pool: str, chosen: ColumnElement[bool] | None, imp
         connection.execute(delete(Vote).filter_by(pool=pool))
         connection.execute(counts)
     else:
-        delete_votes(session, connection.scalars(select(col(Vote.id)).where(chosen)).all())
+        delete_votes(session, filter(None, connection.scalars(select(col(Vote.id)).where(chosen)).all()))
         connection.execute(counts.filter_by(wins_a=0, wins_b=0, ties=0))
     has_vote = exists().where(col(Vote.battle_id) == Battle.id)
     connection.execute(delete(Battle).where(col(Battle.pool) == pool, ~has_vote))

@@ -49,7 +49,7 @@ def comparable(store: Store, *conditions: ColumnElement[bool]) -> list[Ballot]:
             fitting[key].add(ballot.battle_key)
     for ballot in found:
         if len(keys := fitting.get(ballot.battle_key, ())) == 1:
-            (ballot.battle_key,) = keys
+            ballot.battle_key = min(keys)
     return found
 
 

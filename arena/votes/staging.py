@@ -120,7 +120,9 @@ class Stage:
     def changes(self) -> list[Change]:
         by = [self._votes.c[name] for name in ("judge", "excluded", "model_a", "model_b", "winner")]
         with self._connection.begin():
-            rows = self._connection.execute(select(*by, func.sum(self._votes.c.count)).group_by(*by))
+            rows: Iterable[Any] = self._connection.execute(
+                select(*by, func.sum(self._votes.c.count)).group_by(*by)
+            )
             return [Change(self._pool, *row) for row in rows]
 
     def publish(self, file: ImportedFile, changes: list[Change], keys: VoteKeys) -> None:
@@ -154,7 +156,7 @@ class Stage:
         rows = select(*columns.values()).where(true()).order_by(self._votes.c.place)
         return insert_into(self._connection, table).from_select(list(columns), rows)
 
-    def _revised(self, judges: set[str]) -> list[int]:
+    def _revised(self, judges: set[str]) -> list[Any]:
         """The imported verdicts on battles that this file has the same judge decide anew."""
         if not judges:
             return []
