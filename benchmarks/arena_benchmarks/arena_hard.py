@@ -10,7 +10,7 @@ from arena_benchmarks import scoring
 from arena_benchmarks.common import judged
 from arena_benchmarks.data import DataFile, github_url
 from arena_benchmarks.errors import InputError
-from arena_benchmarks.files.table import Row, read_rows
+from arena_benchmarks.files.table import Row, read_all
 from arena_benchmarks.formats import arena_hard as formats
 from arena_benchmarks.formats.judgments import recordings, required
 from arena_benchmarks.records import (
@@ -97,7 +97,7 @@ class ArenaHard(judged.JudgedBenchmark):
     def load(self) -> list[Item]:
         if self.baseline not in self.builtin_baselines:
             return self._questions()
-        answers = formats.replies_by_id(list(read_rows(self._data(self.baseline, "model_answer/"))))
+        answers = formats.replies_by_id(read_all(self._data(self.baseline, "model_answer/")))
         return [
             replace(item, baselines={self.baseline: [reply.text for reply in answers[item.id, 0]]})
             if (item.id, 0) in answers
@@ -140,7 +140,7 @@ class ArenaHard(judged.JudgedBenchmark):
         return self._of({"version": "0.1"} if is_old else {})
 
     def read_answers(self, path: Path) -> Recording:
-        rows = list(read_rows(path, expect=(*formats.UID, "id")))
+        rows = read_all(path, expect=(*formats.UID, "id"))
         if not formats.is_answer(rows[0]):
             return super().read_answers(path)
         own = self._for_rows(rows)
@@ -149,7 +149,7 @@ class ArenaHard(judged.JudgedBenchmark):
 
     def read_judgments(self, path: Path) -> list[Recording]:
         """A file of version 2.0 gives a run for each category, since they have different baselines."""
-        rows = list(read_rows(path, expect=(*formats.UID, "games")))
+        rows = read_all(path, expect=(*formats.UID, "games"))
         version = self._for_rows(rows)
         known = {item.id: item.data["category"] for item in version._whole_version}
         parts: dict[str, list[Row]] = {}

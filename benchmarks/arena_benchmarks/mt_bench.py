@@ -11,7 +11,7 @@ from arena_benchmarks import scoring
 from arena_benchmarks.common import judged
 from arena_benchmarks.data import HUB, DataFile, checksum, github_url
 from arena_benchmarks.errors import InputError, first_few
-from arena_benchmarks.files.table import read_rows
+from arena_benchmarks.files.table import read_all
 from arena_benchmarks.formats import fastchat, fastchat_judgments
 from arena_benchmarks.formats.fastchat_judgments import DEFAULT_BASELINE
 from arena_benchmarks.records import Attempt, Grade, Item, Options, Recording, Result, Setting, Summary
@@ -158,7 +158,7 @@ class MTBench(judged.JudgedBenchmark):
         return summary
 
     def read_answers(self, path: Path) -> Recording:
-        rows = list(read_rows(path, expect=("question_id", "id")))
+        rows = read_all(path, expect=("question_id", "id"))
         return (
             fastchat.read_answers(rows, self.load())
             if rows[0].column("choices")

@@ -11,7 +11,7 @@ from arena_benchmarks.common import judged
 from arena_benchmarks.common import wildbench_scoring as arithmetic
 from arena_benchmarks.data import DataFile, github_url, home, hub_url
 from arena_benchmarks.errors import InputError
-from arena_benchmarks.files.table import read_rows
+from arena_benchmarks.files.table import read_all, read_rows
 from arena_benchmarks.formats import wildbench as formats
 from arena_benchmarks.formats.wildbench import BASELINES
 from arena_benchmarks.records import Attempt, Grade, Item, Options, Recording, Result, Setting, Summary
@@ -134,7 +134,7 @@ class WildBench(judged.JudgedBenchmark):
         )
 
     def read_answers(self, path: Path) -> Recording:
-        rows = list(read_rows(path, expect=("session_id", "id")))
+        rows = read_all(path, expect=("session_id", "id"))
         return (
             formats.read_answers(rows, self.load())
             if rows[0].column("session_id")

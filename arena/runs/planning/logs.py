@@ -55,7 +55,7 @@ def _plan(service: Service, log: Log, model: str, metric: str | None) -> Plan:
     prepared = Prepared(
         source, benchmark, items, item_sets.checksum(items), [], [], warnings=recording.warnings
     )
-    run = plan_run(service, prepared, model, "judgments").run
+    run = plan_run(service, prepared, model, "log").run
     run.departures = benchmark.departures()
     run.protocol = run.protocol | dict(log.generation) | {"settings": {**log.settings, "tool": log.tool}}
     run.total, run.created_at = len(recording.results), log.date or run.created_at

@@ -8,7 +8,7 @@ from typing import Any
 from arena_benchmarks.common.judged import lengths
 from arena_benchmarks.errors import InputError
 from arena_benchmarks.files.answers import join_by_prompt
-from arena_benchmarks.files.table import Row, read_rows
+from arena_benchmarks.files.table import Row, read_all, read_rows
 from arena_benchmarks.formats.judgments import Judgment, recordings, required, verdicts
 from arena_benchmarks.records import Grade, Item, Options, Recording
 from arena_benchmarks.stats.length_control import Anchor
@@ -68,7 +68,7 @@ def preference_grade(item: Item, baseline: str, found: Preference, sizes: Mappin
 
 def read_annotations(path: Path, official: Callable[[], Sequence[Item]], options: Options) -> list[Recording]:
     """An annotation file, or a table of `instruction_index`, `preference`, `len_baseline` and `len_model`."""
-    rows = list(read_rows(path, expect=("instruction", "instruction_index", "preference")))
+    rows = read_all(path, expect=("instruction", "instruction_index", "preference"))
     if rows[0].column("preference") is None:
         raise rows[0].lacks("preference", ("preference",))
     items, pairs, warnings = _join(rows, official)

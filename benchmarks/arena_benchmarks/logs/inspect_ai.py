@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -189,7 +188,7 @@ def _entry(sample: _Sample, model: str) -> Entry:
 
 
 def _values(scores: dict[str, _Score]) -> dict[str, float]:
-    values = {}
+    values: dict[str, Any] = {}
     for scorer, score in scores.items():
         if isinstance(score.value, dict):
             values |= {f"{scorer}/{name}": _value(value) for name, value in score.value.items()}
@@ -199,8 +198,4 @@ def _values(scores: dict[str, _Score]) -> dict[str, float]:
 
 
 def _value(value: Any) -> Any:
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return float(value)
-        return _WORDS.get(value.lower())
-    return value
+    return _WORDS.get(value.lower(), value) if isinstance(value, str) else value

@@ -53,7 +53,7 @@ class _Results(Layout):
     group_subtasks: dict[str, list[str]] = {}
     configs: dict[str, _Task] = {}
     versions: dict[str, Any] = {}
-    sizes: dict[str, dict[str, int]] = Field({}, alias="n-samples")
+    sizes: dict[str, dict[str, int]] = Field(default={}, alias="n-samples")
     higher_is_better: dict[str, dict[str, bool | None]] = {}
     config: dict[str, Any] = {}
     model_name: str | None = None

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from arena_judges.chat import Finish, Reply, Usage
 from arena_judges.thinking import split_thinking
 
 QUESTION_FIELDS = ("question", "problem", "query", "prompt", "input", "instruction", "inputs", "goal")
+LARGEST = 1e18
 _TAGS = ("subject", "category", "type", "level")
 # Logs hold whole configurations, keys included, so only these settings are kept.
 _GENERATION = {
@@ -81,8 +81,10 @@ class Layout(BaseModel):
 
 
 def number(value: Any) -> float | None:
-    is_number = isinstance(value, int | float) and abs(value) < math.ldexp(1, 64)  # which NaN is not
-    return float(value) if is_number else None
+    try:
+        return found if abs(found := float(value)) < LARGEST else None  # which NaN is not
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def numbers(values: Mapping[str, Any]) -> dict[str, float]:

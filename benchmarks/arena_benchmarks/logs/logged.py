@@ -10,7 +10,7 @@ from arena_benchmarks.base import Benchmark
 from arena_benchmarks.common.judged import metric_of
 from arena_benchmarks.errors import InputError, unknown
 from arena_benchmarks.logs.log import Entry, Log
-from arena_benchmarks.records import Grade, Options, Outcome, Recording, Result, Setting, Summary
+from arena_benchmarks.records import Grade, Item, Options, Outcome, Recording, Result, Setting, Summary
 
 TOOL_ERROR = "The tool recorded an error for it, which is no wrong answer."
 NO_VERDICT = "The log has no verdict on it."
@@ -65,7 +65,8 @@ def graded(log: Log, metric: str | None) -> Recording:
     factors = {name: 100 if 0 <= min(values) <= max(values) <= 1 else 1 for name, values in columns.items()}
     scale = scoring.PERCENT if factors[metric] == 100 else _scale(columns[metric])
     is_binary = set(columns[metric]) <= {0, 1}
-    items, samples, results, replies = {}, Counter[str](), [], {}
+    items: dict[str, Item] = {}
+    samples, results, replies = Counter[str](), [], {}
     for entry in log.entries:
         item = items.setdefault(entry.item.id, entry.item)
         grade = _grade(entry, metric, factors, is_binary)

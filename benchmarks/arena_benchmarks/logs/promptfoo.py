@@ -46,7 +46,7 @@ class _Response(Layout):
 
 
 class _Grading(Layout):
-    passed: bool = Field(False, alias="pass")
+    passed: bool = Field(default=False, alias="pass")
     reason: str | None = None
     metadata: dict[str, Any] | None = None
     componentResults: list["_Grading"] | None = None
@@ -63,7 +63,7 @@ class _Grading(Layout):
 class _Test(Layout):
     description: str | None = None
     vars: dict[str, Any] | None = None
-    checks: list[dict[str, Any]] | None = Field(None, alias="assert")
+    checks: list[dict[str, Any]] | None = Field(default=None, alias="assert")
     metadata: dict[str, Any] | None = None
 
 
