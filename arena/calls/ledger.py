@@ -263,15 +263,16 @@ class Ledger:
         hold: _Hold | None,
     ) -> Reply:
         async with held, places:
+            reply = None
             try:
                 reply = await model.send(request)
+                if is_block(reply):
+                    await places.aclose()  # the next calls may show that the account is not blocked
+                    reply = await model.client.blocks.confirm(reply)
             except ModelError as error:
-                if error.paid:
-                    await self._book(model, rows.spare_key(key), stored, error.paid, hold)
+                if billed := (reply if reply and reply.cost_usd else error.paid):
+                    await self._book(model, rows.spare_key(key), stored, billed, hold)
                 raise
-            if is_block(reply):
-                await places.aclose()  # the next calls may show that the account is not blocked
-                reply = await model.client.blocks.confirm(reply)
             return await self._book(model, key, stored, _with_room(model, request, reply), hold)
 
     async def _book(

@@ -42,7 +42,7 @@ class AnthropicDialect(Dialect):
         return limit > LONGEST_UNSTREAMED
 
     def _required(self, request: Request, limit: int, stream: bool, mark: Mark | None) -> Json:
-        turns, system = [], []
+        turns, system = list[Json](), list[Json]()
         for position, message in enumerate(request.messages):
             text = content(message, position, mark, _CACHED) if message.content.strip() else None
             if message.role != "system":
@@ -103,6 +103,8 @@ def _read_ending(data: Json, draft: Draft) -> None:
     if not (reason := data.get("stop_reason")):
         return
     draft.finish = _FINISH.get(reason, "stop")
+    if draft.finish == "stop" and draft.usage.input_tokens == 0 and not (draft.text or draft.reasoning):
+        raise Fault(Kind.BROKEN, "its reply has no text, and counts no tokens of the prompt")
     if reason == "schema_enforcement_failed":
         draft.spoilt = reason
     elif reason == "refusal":

@@ -3,24 +3,26 @@
 The only sign is the count of prompt tokens. A suspect count is tested: a longer prompt must count as more.
 """
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from arena.models.address import is_known_server
 from arena.models.blocks import with_cost_of
 from arena.settings.models import ModelSettings
-from arena_judges.chat import ContextOverflow, Reply, Request
+from arena_judges.chat import ContextOverflow, ModelError, Reply, Request
 
 SMALLEST_CONTEXT = 256
 MOST_BYTES_PER_TOKEN = 10
 MOST_FALSE_ALARMS = 3  # a server may count in a way of its own, and each test is paid for
+_NEVER_SELF_HOSTED = re.compile(r"claude-|gpt-[5-9]")  # behind a proxy, they still refuse a long prompt
 PADDING = "0 1 2 3 4 5 6 7 8 9\n"
 
 
 class CutPrompts:
     def __init__(self, name: str, settings: ModelSettings) -> None:
         self._name, self._context = name, settings.max_model_len
-        self._is_possible = not is_known_server(settings)
+        self._is_possible = not (is_known_server(settings) or _NEVER_SELF_HOSTED.search(settings.model))
         self._longest = self._false_alarms = 0
 
     async def check(
@@ -30,7 +32,13 @@ class CutPrompts:
         if not self._is_possible or counted < SMALLEST_CONTEXT:
             return reply
         if self._is_suspect(request, counted):
-            second = await ask(_padded(request))
+            try:
+                second = await ask(_padded(request))
+            except ContextOverflow:  # so this server refuses, and does not cut
+                return reply
+            except ModelError as failure:
+                failure.paid = reply
+                raise
             reply = with_cost_of(second, reply)
             if second.usage.input_tokens == counted:
                 error = ContextOverflow(

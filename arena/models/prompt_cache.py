@@ -89,7 +89,8 @@ class PromptCache:
                 piece = text[offset:end]
                 name, offset = hash((name, message.role, piece)), end
                 if before + end >= LEAST_CHARACTERS and piece.strip():
-                    start = self._starts[name] = self._starts.pop(name, None) or _Start(before + end)
+                    start = self._starts.setdefault(name, _Start(before + end))
+                    self._starts.move_to_end(name)
                     yield Mark(position, end), start
             before += len(text)
         while len(self._starts) > MOST_STARTS:

@@ -31,7 +31,11 @@ def prompt_of(body):
     """The last message's text, or the prompt of a completion."""
     if "messages" not in body:
         return body["prompt"]
-    content = body["messages"][-1]["content"]
+    return _text_of(body["messages"][-1])
+
+
+def _text_of(message):
+    content = message["content"]
     return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
@@ -160,7 +164,7 @@ class FakeServer:
         return Fault(401, f"Incorrect API key provided: {given}") if self.key not in (None, given) else None
 
     async def _answer(self, body):
-        texts = [str(message["content"]) for message in body.get("messages", [])] or [body["prompt"]]
+        texts = [_text_of(message) for message in body.get("messages", [])] or [body["prompt"]]
         length = max(1, sum(len(text.split()) for text in texts))
         if self.only_listed and body["model"] not in self.models:
             return Fault(404, f"The model `{body['model']}` does not exist.", param="model")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import arena
-from arena.models.hosting.weights import cached_file
+from arena.models.hosting.weights import gguf_file
 from arena.store.calls import Call
 from tests.support.asking import ask
 from tests.support.needs import need
@@ -27,9 +27,9 @@ def is_listening(address):
 
 
 @pytest.fixture(scope="module")
-def ollama(tmp_path_factory, request):
+def ollama(tmp_path_factory):
     need(shutil.which("ollama"), "Ollama")
-    weights = request.getfixturevalue("model_cache") / cached_file("HuggingFaceTB/SmolLM2-135M-Instruct").name
+    weights = gguf_file("HuggingFaceTB/SmolLM2-135M-Instruct", lambda **_: None)
     folder = tmp_path_factory.mktemp("ollama")
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = free.getsockname()

@@ -1,5 +1,6 @@
 """A provider's trouble never becomes a score, and a budget holds whatever the server does."""
 
+import asyncio
 import json
 import sqlite3
 from contextlib import closing
@@ -9,7 +10,8 @@ from itertools import count
 import pytest
 
 import arena
-from arena.store.calls import Call
+from arena.calls.budget import open_budget
+from arena.store.calls import Budget, Call, Hold
 from arena_judges.chat import CallFailed, ContextOverflow, ModelUnusable
 from tests.support.asking import ask, ask_all
 from tests.support.fake_server import Answer, Fault, in_turn, prompt_of
@@ -121,6 +123,17 @@ def test_each_providers_way_of_saying_it(configure, fake, first, outcome):
     else:
         with pytest.raises(outcome):
             ask(client)
+
+
+def test_the_probe_is_paid_from_the_budget_and_finds_a_retired_model(configure, fake):
+    service = configure("m")
+    model = service.ledger.model("m", "judge", budget_id=open_budget(service, 1, ["m"]))
+    fake.script = in_turn(Answer("", "length", reasoning="Hm"), Fault(400, "That one has had its day."))
+    asyncio.run(model.probe())
+    with pytest.raises(ModelUnusable, match="had its day"):
+        asyncio.run(model.probe())
+    assert stored(service, Budget)[0].spent_usd == stored(service, Call)[0].cost_usd > 0
+    assert stored(service, Hold) == []
 
 
 def test_output_that_failed_its_schema_is_paid_for_but_never_read(configure, fake):
