@@ -31,6 +31,10 @@ class Forbidden(InputError):
 class RateLimited(InputError):
     """Too much for now: HTTP 429."""
 
+    def __init__(self, message: str, retry_after: float = 10) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after  # in seconds
+
 
 class StoreUnavailable(Exception):
     """The database cannot be reached or written: exit status 1, HTTP 503."""

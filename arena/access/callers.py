@@ -28,6 +28,11 @@ class Holder:
     id: str
     name: str
     scopes: frozenset[str]
+    one_voter: bool = False
+
+    @property
+    def voter(self) -> str:
+        return f"key-{self.id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +40,8 @@ class Caller:
     voter: str
     address: str  # a keyed hash, never the address itself
     key: Holder | None = None
+    is_named: bool = False  # by a trusted proxy
+    other_voters: tuple[str, ...] = ()  # who this browser is when it is not signed in
 
     def can(self, scope: Scope) -> bool:
         return self.key is not None and not self.key.scopes.isdisjoint((scope, "admin"))
@@ -106,7 +113,7 @@ class Callers:
     def _active(self, condition: ColumnElement[bool]) -> Holder | None:
         with self._store.read() as session:
             row = session.exec(select(ApiKey).where(condition, col(ApiKey.revoked_at).is_(None))).first()
-        return Holder(row.id, row.name, frozenset(row.scopes.split())) if row else None
+        return Holder(row.id, row.name, frozenset(row.scopes.split()), row.one_voter) if row else None
 
 
 def _shared_secret(store: Store) -> bytes:

@@ -5,9 +5,10 @@ import os
 import secrets
 import time
 from collections.abc import Iterable
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from sqlmodel import col, select
+from typing_extensions import TypedDict
 
 from arena.errors import InputError, NotFound
 from arena.store.access import ApiKey
@@ -19,6 +20,19 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 FIRST = "first"  # a fixed id, so that replicas that start together make one first key between them
 
 
+class Key(TypedDict):
+    id: str
+    name: str
+    scopes: list[str]
+    one_voter: bool
+    created_at: float
+    revoked_at: float | None
+
+
+class NewKey(Key):
+    key: str
+
+
 def digest(token: str) -> str:
     """A fast hash is enough for 256 random bits."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
@@ -28,16 +42,20 @@ def environment_key() -> str | None:
     return os.environ.get("ARENA_API_KEY", "").strip() or None
 
 
-def create_key(store: Store, name: str, scopes: Iterable[str]) -> dict[str, Any]:
+def create_key(store: Store, name: str, scopes: Iterable[str], *, one_voter: bool = False) -> NewKey:
+    """A key that is `one_voter` is one person on the pages and over REST, and relays for nobody."""
     wanted = {scope.strip().lower() for listed in scopes for scope in listed.split(",")}
     for scope in wanted.difference(SCOPES):
         raise InputError(unknown("scope", scope, SCOPES))
     if not name.strip() or not wanted:
         raise InputError("A key needs a name and a scope, as in `arena keys create alice --scope vote`.")
+    if one_voter and wanted.isdisjoint(("vote", "admin")):
+        raise InputError("A key that is one voter needs the scope 'vote'.")
     key, row = _new(secrets.token_hex(4), name.strip(), [scope for scope in SCOPES if scope in wanted])
+    row.one_voter = one_voter
     with store.write() as session:
         session.add(row)
-    return _view(row) | {"key": key}
+    return {**_view(row), "key": key}
 
 
 def create_first_key(store: Store) -> str | None:
@@ -52,12 +70,12 @@ def create_first_key(store: Store) -> str | None:
         return key if connection.scalar(added) else None
 
 
-def list_keys(store: Store) -> list[dict[str, Any]]:
+def list_keys(store: Store) -> list[Key]:
     with store.read() as session:
         return [_view(row) for row in session.exec(select(ApiKey).order_by(col(ApiKey.created_at)))]
 
 
-def revoke_key(store: Store, id_or_name: str) -> dict[str, Any]:
+def revoke_key(store: Store, id_or_name: str) -> Key:
     with store.write() as session:
         active = session.exec(select(ApiKey).where(col(ApiKey.revoked_at).is_(None))).all()
         found = [row for row in active if row.id == id_or_name] or [
@@ -78,5 +96,12 @@ def _new(key_id: str, name: str, scopes: Iterable[str]) -> tuple[str, ApiKey]:
     return key, ApiKey(id=key_id, digest=digest(key), name=name, scopes=" ".join(scopes))
 
 
-def _view(row: ApiKey) -> dict[str, Any]:
-    return row.model_dump(exclude={"digest"}) | {"scopes": row.scopes.split()}
+def _view(row: ApiKey) -> Key:
+    return Key(
+        id=row.id,
+        name=row.name,
+        scopes=row.scopes.split(),
+        one_voter=row.one_voter,
+        created_at=row.created_at,
+        revoked_at=row.revoked_at,
+    )

@@ -20,15 +20,15 @@ SAMPLE_CHARS = 300  # of each text, to tell the language
 _detecting = threading.Lock()
 
 
-def cast(service: Service, voter: Voter, battle_id: str, winner: str) -> Shown:
-    """The vote is committed when this returns."""
-    seen = issued.load(service, voter, battle_id)
+def cast(service: Service, voter: Voter, battle_id: str, winner: str, digest: str | None = None) -> Shown:
+    """The vote is committed when this returns. `digest` is that of the answers which the voter read."""
+    seen = issued.load(service, voter, battle_id, digest)
     if seen.mode == "named":
         raise Conflict("Models that you chose by name are never rated. Start a blind battle to vote.")
     issued.expect(seen, "ready")
     battle = _as_rated(seen)  # before the transaction, which other voters wait for
     with service.store.write() as session:
-        current = issued.unchanged(session, voter, seen)
+        current = issued.claim(session, voter, seen)
         issued.expect(current, "ready")
         excluded = cleaning.check_new_vote(service, session, battle, voter.id, leaked=current.leaked)
         add_battle(session, battle)

@@ -1,9 +1,10 @@
 """One model's answer to one turn: streamed, then stored whether it ended, failed or was stopped."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from arena.battles.pacing import Arrival
 from arena.battles.turns import Answer, Turn, conversation
@@ -11,6 +12,10 @@ from arena.service import Service
 from arena_judges.chat import Message, ModelError, Reply, Request, Sampling, Usage
 
 log = logging.getLogger("arena.voting")
+
+
+class NoText(ModelError):
+    """The provider blocked the prompt, or the model spent its tokens on thinking."""
 
 
 class Contestant:
@@ -27,16 +32,29 @@ class Contestant:
         self.reply: Reply | None = None
         self.error: ModelError | None = None
         self._asked_at: float | None = None
+        self._heard_at = time.monotonic()
+        self._patience: asyncio.Timeout | None = None
+        self._hung = False
 
     async def write(self) -> None:
         self._asked_at = time.monotonic()
         try:
-            async with aclosing(self.client.stream(self.request)) as stream:
+            async with (
+                asyncio.timeout(None) as self._patience,
+                aclosing(self.client.stream(self.request)) as stream,
+            ):
                 async for piece in stream:
                     if isinstance(piece, Reply):
                         self.reply = piece
                     elif piece:
-                        self.arrival.add(piece, time.monotonic())
+                        self._heard_at = time.monotonic()
+                        self.arrival.add(piece, self._heard_at)
+            if self.reply and not self.reply.text.strip():
+                kind = ModelError if self.reply.finish == "stop" else NoText
+                raise kind(f"Its reply holds no text, and ended with {self.reply.finish!r}.")
+        except TimeoutError:
+            log.warning("%s failed in a battle: it was silent for silence_seconds", self.client.name)
+            self.error, self._hung = ModelError(), True
         except ModelError as error:
             log.warning("%s failed in a battle: %s", self.client.name, error)
             self.error = error
@@ -45,6 +63,17 @@ class Contestant:
             self.error = ModelError()
         if self.reply:
             self.arrival.text, self.arrival.ended = self.reply.text, time.monotonic()
+
+    def silent_seconds(self) -> float:
+        return 0.0 if self.reply or self.error else time.monotonic() - self._heard_at
+
+    def check_silence(self) -> None:
+        """Give up on a model that hangs. One that is being downloaded or started does not."""
+        if self.client.status():
+            self._heard_at = time.monotonic()
+        elif self._patience and self.silent_seconds() > self._service.settings.voting.silence_seconds:
+            with suppress(RuntimeError):  # the writing has just ended
+                self._patience.reschedule(0)
 
     def so_far(self, length: int) -> Answer:
         return Answer(self.arrival.text[:length])
@@ -57,7 +86,7 @@ class Contestant:
         """Store the call. Gives its key and what it counts for in the daily limit."""
         reply, usd = self.reply, self.reply.cost_usd if self.reply else None
         if reply is None:
-            if self._asked_at is None or (self.error and not self.arrival.text):
+            if self._asked_at is None or (self.error and not self.arrival.text and not self._hung):
                 return None, 0.0  # refused calls are not billed
             # A broken stream reports no tokens, so the limit counts the most that it can have cost.
             latency = time.monotonic() - self._asked_at

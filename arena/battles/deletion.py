@@ -21,32 +21,37 @@ class Deleted(TypedDict):
     calls: int  # whose texts were blanked
 
 
-def delete_voter(service: Service, voter: str) -> Deleted:
-    theirs = select(IssuedBattle.id).where(IssuedBattle.voter == voter)
-    keys = _judge_calls_quoting(service, voter)
+def delete_voter(service: Service, *ids: str) -> Deleted:
+    """`ids` are all that one person goes by."""
+    theirs = select(IssuedBattle.id).where(col(IssuedBattle.voter).in_(ids))
+    keys = _judge_calls_quoting(service, ids)
     with service.store.write() as session:
         if service.store.is_sqlite:  # else the freed pages keep the texts
             session.connection().exec_driver_sql("PRAGMA secure_delete = ON")
         battles = session.exec(theirs.with_for_update()).all()
         # Judges' verdicts on these battles go too, and their calls quote the voter.
         on_their_battles = session.exec(select(Vote).where(col(Vote.battle_id).in_(theirs))).all()
-        cast = session.exec(select(col(Vote.id)).where(Vote.voter == voter)).all()
-        charges = session.exec(select(Charge).where(Charge.voter == voter).with_for_update()).all()
+        cast = session.exec(select(col(Vote.id)).where(col(Vote.voter).in_(ids))).all()
+        charges = session.exec(select(Charge).where(col(Charge.voter).in_(ids)).with_for_update()).all()
         keys += [key for charge in charges for key in charge.calls]
         keys += [key for vote in on_their_battles for key in (vote.detail or {}).get("calls", ())]
         calls = blank_calls(session, keys)
         delete_votes(session, filter(None, [*cast, *(vote.id for vote in on_their_battles)]))
         session.exec(delete(Battle).where(col(Battle.id).in_(theirs)))
-        session.exec(delete(IssuedBattle).where(col(IssuedBattle.voter) == voter))
-        for charge in charges:  # they stay, or deleting would reset the limits on the address and the day
+        session.exec(delete(IssuedBattle).where(col(IssuedBattle.voter).in_(ids)))
+        for charge in charges:  # they stay, or deleting would reset the limits on the address, key and day
             charge.voter, charge.calls = None, []
     return {"votes": len(cast), "battles": len(battles), "calls": calls}
 
 
-def _judge_calls_quoting(service: Service, voter: str) -> list[str]:
+def _judge_calls_quoting(service: Service, ids: Iterable[str]) -> list[str]:
     """A judge's call that led to no verdict is linked to nothing, so it is found by its text."""
     with service.store.read() as session:
-        voted = session.exec(select(IssuedBattle).filter_by(voter=voter, mode="blind", state="voted")).all()
+        voted = session.exec(
+            select(IssuedBattle)
+            .filter_by(mode="blind", state="voted")
+            .where(col(IssuedBattle.voter).in_(ids))
+        ).all()
         if not voted:
             return []
         openings = [turns_of(battle)[0] for battle in voted]

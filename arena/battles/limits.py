@@ -1,5 +1,6 @@
 """What voters may ask for: the prompt's length, their rate and the day's spend. They hold across replicas."""
 
+import math
 import secrets
 import time
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from arena.errors import InputError, RateLimited, TooLarge
 from arena.service import Service
 from arena.settings.voting import VotingSettings
 from arena.store.live import DAY, Charge
+from arena.wording import count
 
 HOUR = 3600
 
@@ -33,33 +35,48 @@ def admit(service: Service, session: Session, voter: Voter, purpose: str, most_u
     if not service.store.is_sqlite:  # SQLite has one writer anyway
         session.connection().execute(text("SELECT pg_advisory_xact_lock(hashtext('arena charges'))"))
     settings, now = service.settings.voting, time.time()
-    rates: list[tuple[Any, int]] = [
-        (Charge.voter == voter.id, settings.key_turns_per_hour if voter.has_key else settings.turns_per_hour)
-    ]
-    if not voter.has_key:  # a new cookie is a new voter, but not a new address
-        rates.append((Charge.address == voter.address, settings.address_turns_per_hour))
-    for whose, most in rates:
-        recent = select(func.count(), func.min(Charge.created_at)).where(
+    waits = []
+    for whose, most in _hourly_limits(settings, voter):
+        recent = select(Charge.created_at).where(
             whose, Charge.purpose == purpose, Charge.created_at > now - HOUR
         )
-        count, oldest = session.exec(recent).one()
-        if count >= most:
-            minutes = int((oldest + HOUR - now) // 60) + 1
-            raise RateLimited(
-                f"The limit of {most:,} prompts an hour is reached. Try again in {minutes} min."
-            )
+        filled_at = session.exec(
+            recent.order_by(col(Charge.created_at).desc()).offset(most - 1).limit(1)
+        ).first()
+        if filled_at is not None:
+            waits.append((filled_at + HOUR - now, most))
+    if waits:
+        seconds, most = max(waits)
+        raise RateLimited(
+            f"The limit of {count(most, 'prompt')} an hour is reached. "
+            f"Try again in {math.ceil(seconds / 60)} min.",
+            seconds,
+        )
     if most_usd and spent_today(session) + most_usd > settings.daily_usd:
-        raise RateLimited("Today's budget for battles is used up. It starts again at midnight UTC.")
+        raise RateLimited(
+            "Today's budget for battles is used up. It starts again at midnight UTC.", DAY - now % DAY
+        )
     charge = Charge(
         id=secrets.token_hex(16),
         voter=voter.id,
         address=voter.address,
+        key_id=voter.key_id,
         purpose=purpose,
         usd=most_usd,
         created_at=now,
     )
     session.add(charge)
     return charge.id
+
+
+def _hourly_limits(settings: VotingSettings, voter: Voter) -> list[tuple[Any, int]]:
+    if not voter.has_key:  # a new cookie is a new voter, but not a new address
+        return [
+            (Charge.voter == voter.id, settings.turns_per_hour),
+            (Charge.address == voter.address, settings.address_turns_per_hour),
+        ]
+    whose = Charge.key_id == voter.key_id if voter.key_id else Charge.voter == voter.id
+    return [(whose, settings.turns_per_hour if voter.one_voter else settings.key_turns_per_hour)]
 
 
 def spent_today(session: Session) -> float:

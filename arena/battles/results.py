@@ -18,6 +18,7 @@ class Answers(TypedDict):
     prompt: str
     turn: int
     identity_leak: bool
+    digest: str  # of the texts; a vote that gives it is refused if they have changed since
     model_a: NotRequired[str]  # only where the voter chose the models
     model_b: NotRequired[str]
 
@@ -48,6 +49,7 @@ def answers(shown: Shown) -> Answers:
         prompt=last.prompt,
         turn=len(shown.turns),
         identity_leak=shown.leaked,
+        digest=shown.digest,
     )
     if shown.models:
         found["model_a"], found["model_b"] = shown.models
@@ -71,7 +73,7 @@ def reveal(voted: Shown) -> Reveal:
 async def answered(frames: AsyncIterator[Shown]) -> Answers:
     """Waits for a turn, and raises unless it ends in two whole answers."""
     shown = [frame async for frame in frames][-1]
-    if shown.state == "failed":
+    if shown.failed:
         raise ModelError(shown.note)
     if shown.state != "ready":
         raise Conflict("This turn was stopped before its end. Start a new battle.")

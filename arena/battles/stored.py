@@ -1,6 +1,7 @@
 """Battles between two models' stored answers to one benchmark item. They cost no call."""
 
 import asyncio
+import hashlib
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from arena.battles import issued, limits
 from arena.battles.turns import Answer, Shown, Turn, Voter, show
 from arena.errors import InputError, NotFound
 from arena.runs import item_sets, queries, rows
+from arena.runs.protocol import LABELS
 from arena.service import Service
 from arena.store.live import IssuedBattle
 from arena.store.runs import Run, RunResult
@@ -24,29 +26,70 @@ _random = random.SystemRandom()
 
 
 def issue(service: Service, voter: Voter) -> Shown:
-    """Two answers that this voter has not seen, and so cannot know by name. Call it off the event loop."""
-    seen = _already_seen(service, voter)
-    for runs in _pairs_of_runs(service, voter):
-        answered = [_answered(service, run) for run in runs]
-        common = sorted(answered[0].keys() & answered[1].keys())
-        for place in _random.sample(common, len(common)):
-            if any((f"{run.benchmark}:{place[0]}", run.model) in seen for run in runs):
-                continue
-            if battle := _battle(service, voter, runs, [found[place] for found in answered], place[1]):
-                with service.store.write() as session:
-                    limits.admit(service, session, voter, "stored")
-                    session.add(battle)
-                return show(battle)
+    """Two answers that this voter cannot know by name: new ones, else those that they skipped longest ago.
+
+    Call it off the event loop.
+    """
+    showable = [run for run in queries.finished_runs(service) if _may_show(service, run, voter)]
+    if battle := _unseen(service, voter, showable) or _skipped(service, voter, showable):
+        return show(battle)
     raise NotFound(
         "There are no stored answers left for you to compare. More appear when two models have run "
         "a judged benchmark, such as starter-chat."
     )
 
 
+def contestant_name(run: Run) -> str:
+    """A model that a run prompts or samples in its own way is a contestant of its own.
+
+    The name depends on this run alone, so later runs cannot change what earlier votes were about. A prompt
+    may be private, so it stands as the start of its SHA-256.
+    """
+    own = [
+        f"{LABELS[name]} {_short_hash(value) if name in ('system', 'template') else value}"
+        for name in ("system", "template", "temperature", "reasoning")
+        if (value := run.options.get(name)) is not None
+    ]
+    return f"{run.model} ({', '.join(own)})" if own else run.model
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+
+
 def sources(session: Session) -> dict[str, tuple[str, str, str]]:
     """For each voted battle of stored answers: its item's id, and the runs that gave sides a and b."""
     voted = select(IssuedBattle.id, IssuedBattle.source).filter_by(mode="stored", state="voted")
     return {id_: (at["item"], at["run_a"], at["run_b"]) for id_, at in session.exec(voted) if at}
+
+
+def _unseen(service: Service, voter: Voter, showable: Sequence[Run]) -> IssuedBattle | None:
+    seen = _already_seen(service, voter)
+    for runs in _pairs_of_runs(showable):
+        answered = [_answered(service, run) for run in runs]
+        common = sorted(answered[0].keys() & answered[1].keys())
+        authors = [author for run in runs for author in (run.id, contestant_name(run))]
+        for place in _random.sample(common, len(common)):
+            if any((f"{runs[0].benchmark}:{place[0]}", author) in seen for author in authors):
+                continue
+            if battle := _battle(service, voter, runs, [found[place] for found in answered], place[1]):
+                with service.store.write() as session:
+                    limits.admit(service, session, voter, "stored")
+                    session.add(battle)
+                return battle
+    return None
+
+
+def _skipped(service: Service, voter: Voter, showable: Sequence[Run]) -> IssuedBattle | None:
+    """The same battle comes back, so that a pair cannot get two votes from one voter."""
+    runs = {run.id for run in showable}
+    waiting = select(IssuedBattle.id, IssuedBattle.source).filter_by(mode="stored", state="ready")
+    waiting = waiting.where(col(IssuedBattle.voter).in_(voter.ids)).order_by(col(IssuedBattle.touched_at))
+    with service.store.write() as session:
+        for battle_id, source in session.exec(waiting).all():
+            if source and {source["run_a"], source["run_b"]} <= runs:
+                return issued.claim(session, voter, issued.owned(session, voter, battle_id))
+    return None
 
 
 def _battle(
@@ -69,28 +112,34 @@ def _battle(
         "category": category if isinstance(category, str) else None,
     }
     issued.set_turns(service, battle, list(map(Turn, prompts, answers_a, answers_b)))
+    battle.model_a, battle.model_b = map(contestant_name, runs)  # only now: leaks go by the models' own names
     return battle
 
 
 def _already_seen(service: Service, voter: Voter) -> set[tuple[str, str]]:
-    """Pairs of a question and a model."""
-    theirs = select(IssuedBattle.source, IssuedBattle.model_a, IssuedBattle.model_b)
+    """Pairs of a question and who answered it: both the contestant and its run."""
+    theirs = select(IssuedBattle.source, IssuedBattle.model_a, IssuedBattle.model_b).filter_by(mode="stored")
     with service.store.read() as session:
-        found = session.exec(theirs.filter_by(voter=voter.id, mode="stored"))
-        return {(source["question"], model) for source, *models in found for model in models if source}
+        return {
+            (source["question"], author)
+            for source, *names in session.exec(theirs.where(col(IssuedBattle.voter).in_(voter.ids)))
+            if source
+            for author in (*names, source["run_a"], source["run_b"])
+        }
 
 
-def _pairs_of_runs(service: Service, voter: Voter) -> Iterator[Sequence[Run]]:
-    """In random order and on random sides. Each model is represented by its largest run, then its newest."""
+def _pairs_of_runs(showable: Sequence[Run]) -> Iterator[Sequence[Run]]:
+    """In random order and on random sides. A contestant's largest run, then its newest, represents it."""
     by_benchmark: dict[tuple[str, str], dict[str, Run]] = defaultdict(dict)
-    for run in sorted(queries.finished_runs(service), key=lambda run: -run.questions):
-        if run.source != "judgments" and run.status == "done" and _may_show(service, run, voter):
-            by_benchmark[run.kind, run.benchmark].setdefault(run.model, run)
+    for run in sorted(showable, key=lambda run: -run.questions):
+        by_benchmark[run.kind, run.benchmark].setdefault(contestant_name(run), run)
     pairs = [pair for runs in by_benchmark.values() for pair in combinations(runs.values(), 2)]
     return (_random.sample(pair, 2) for pair in _random.sample(pairs, len(pairs)))
 
 
 def _may_show(service: Service, run: Run, voter: Voter) -> bool:
+    if run.source == "judgments" or run.status != "done":
+        return False
     try:
         benchmark = queries.benchmark_of(run)
     except InputError:  # its plug-in is gone

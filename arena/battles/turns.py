@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from arena.store.encoding import digest
 from arena.store.live import IssuedBattle
 
 SIDES = ("a", "b")
@@ -13,7 +14,14 @@ SIDES = ("a", "b")
 class Voter:
     id: str
     address: str  # a keyed hash
-    has_key: bool = False
+    has_key: bool = False  # with the scope vote
+    key_id: str | None = None  # all of a key's voters share its hourly limit
+    one_voter: bool = False  # the key is one person's, and has one person's limit
+    other_ids: tuple[str, ...] = ()  # who this browser was before it signed in
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return (self.id, *self.other_ids)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +44,24 @@ class Shown:
 
     id: str
     mode: str
-    state: str
+    state: str  # an issued battle's, or deleted
     turns: Sequence[Turn]
     models: tuple[str, str] | None = None
     winner: str | None = None
     leaked: bool = False
     excluded: str | None = None  # why the vote just cast is not rated
     note: str | None = None  # what it waits for, or what went wrong
+    failed: bool = False  # the last round did, and the note says why
+    unanswered: str | None = None  # the prompt that it failed on, to be sent again
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.turns, self.winner)
+
+
+def digest_of(turns: Sequence[Turn], winner: str | None) -> str:
+    """Stands for what a voter has read, so that a vote cannot land on anything else."""
+    return digest([[(turn.prompt, turn.a.text, turn.b.text) for turn in turns], winner])[:16]
 
 
 def turns_of(battle: IssuedBattle) -> list[Turn]:
@@ -57,11 +76,21 @@ def conversation(turns: Sequence[Turn], side: str) -> list[dict[str, Any]]:
     ]
 
 
-def show(battle: IssuedBattle, *, note: str | None = None, excluded: str | None = None) -> Shown:
+def show(battle: IssuedBattle, *, excluded: str | None = None) -> Shown:
     turns = turns_of(battle)
-    models = (battle.model_a, battle.model_b) if battle.mode == "named" or battle.state == "voted" else None
+    models = battle.models if battle.mode == "named" or battle.state == "voted" else None
     if models is None:
         turns = [Turn(t.prompt, Answer(t.a.text, t.a.cut), Answer(t.b.text, t.b.cut)) for t in turns]
     return Shown(
-        battle.id, battle.mode, battle.state, turns, models, battle.winner, battle.leaked, excluded, note
+        battle.id,
+        battle.mode,
+        battle.state,
+        turns,
+        models,
+        battle.winner,
+        battle.leaked,
+        excluded,
+        note=battle.failure,
+        failed=battle.failure is not None,
+        unanswered=battle.unanswered,
     )

@@ -10,6 +10,7 @@ class VotingSettings(Section):
     max_tokens: int = Field(default=1024, ge=1)
     temperature: float = Field(default=0.7, ge=0, le=2)
     stream: bool = True  # False shows both answers only when both are done
+    silence_seconds: float = Field(default=300, gt=0)  # a model that sends no text for this long has failed
     named_mode: bool = True
     examples: list[str] | None = None  # replaces the page's example prompts
     public_question_sets: list[str] = Field(default_factory=list)  # own files that visitors may vote on

@@ -16,6 +16,7 @@ class ApiKey(SQLModel, table=True):
     scopes: str  # separated by spaces
     created_at: float = Field(default_factory=time.time)
     revoked_at: float | None = None
+    one_voter: bool = False  # else it may relay other people's votes
 
 
 class SignIn(SQLModel, table=True):

@@ -1,5 +1,6 @@
 """Tables for the battles that the site issues to its voters."""
 
+import time
 from typing import Any
 
 from sqlalchemy import JSON, Index
@@ -31,17 +32,26 @@ class IssuedBattle(SQLModel, table=True):
     # Of stored answers: {"question", "item", "run_a", "run_b", "category"}.
     source: dict[str, Any] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     created_at: float
+    touched_at: float = Field(default_factory=time.time)  # by its voter, or by a round that is under way
+    abandoned: bool = False  # the voter asked for a new one
+    failure: str | None = Field(default=None, sa_type=AnyText)  # why the last round failed, for the voter
+    unanswered: str | None = Field(default=None, sa_type=AnyText)  # the prompt that it failed on
+
+    @property
+    def models(self) -> tuple[str, str]:
+        return self.model_a, self.model_b
 
 
 class Charge(SQLModel, table=True):
     """Work done for a voter. The rate limits count these rows, and the daily limit sums them."""
 
     __tablename__ = "charges"
-    __table_args__ = (Index(None, "voter", "created_at"), Index(None, "address", "created_at"))
+    __table_args__ = tuple(Index(None, whose, "created_at") for whose in ("voter", "address", "key_id"))
 
     id: str = Field(primary_key=True)
     voter: str | None = Field(sa_type=AnyText)  # None once the voter's data is deleted
     address: str  # a keyed hash
+    key_id: str | None = None
     purpose: str  # battle, moderation or stored
     usd: float = 0.0  # the most that it can cost, until its real cost is known
     calls: list[str] = Field(default_factory=list, sa_type=JSON)

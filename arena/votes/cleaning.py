@@ -12,12 +12,13 @@ import numpy as np
 from sqlalchemy import Row, func, select
 from sqlmodel import Session, col
 
+from arena.access.rights import OWN_POOLS
 from arena.errors import NotFound, StoreUnavailable
 from arena.ratings.anomalous import anomalous_voters
 from arena.service import Service
 from arena.store.encoding import digest
-from arena.store.live import DAY, RELAY, STORED_POOL
-from arena.store.votes import HUMAN, LIVE_POOL, Battle, Vote
+from arena.store.live import DAY, RELAY
+from arena.store.votes import HUMAN, Battle, Vote
 from arena.votes.counts import excluded_counts, pools
 from arena.votes.leaks import gives_away, own_names
 from arena.votes.writing import set_excluded
@@ -47,6 +48,9 @@ def check_new_vote(
         return LEAK
     if not settings.cleaning or voter.startswith(RELAY):
         return None
+    if not service.store.is_sqlite:  # else votes cast at once would each count without the others
+        for counted in (f"voter {voter}", f"prompt {battle.question}"):
+            session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(digest(counted), 0))))
     count = select(func.count()).select_from(Vote).filter_by(pool=battle.pool, judge=HUMAN)
     count = count.where(col(Vote.excluded).is_distinct_from(LEAK))
     today = count.where(col(Vote.voter) == voter, col(Vote.created_at) >= time.time() // DAY * DAY)
@@ -65,7 +69,7 @@ def clean_pool(service: Service, pool: str, *, undo: bool = False) -> dict[str, 
     if pool not in known:
         raise NotFound(unknown("pool", pool, known))
     # The site marks a leak as the vote is cast, and knows of answers that were since regenerated.
-    is_own = pool in (LIVE_POOL, STORED_POOL)
+    is_own = pool in OWN_POOLS
     votes = _load(service, pool, [FLOOD, CAP, ANOMALOUS] + ([] if is_own else [LEAK]))
     reasons = {} if undo else _reasons(service, votes, set() if is_own else _leaking(service, pool))
     changes = defaultdict(list)

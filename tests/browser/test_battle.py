@@ -1,12 +1,25 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.fake_server import Fault, prompt_of
+from tests.support.fake_server import Answer, Fault, prompt_of
+from tests.support.waiting import wait_until
 
 NAMES = ("aspen-7b", "birch-70b")
 HOSTILE = """**Look** $x^2$ ${window.hacked = 1} {{value}} @children
 <img src="/beacon" onerror="window.hacked = 1"><script>window.hacked = 1</script>
 ![](/beacon) [link](/beacon) $\\text{<img src=/beacon>}$"""
+CASES = r"""**优点：**速度快，**缺点：**价格高。 $HOME/$USER and $ x = 2 $
+
+| f | note |
+|---|---|
+| $|x|$ | one<br>two |
+
+$$f(x) = \begin{cases} 1 & x > 0 \\ 0 & x = 0 \\ -1 & x < 0 \end{cases}$$
+$$g(x) = \begin{pmatrix} a & b \\ c & d \end{pmatrix} \begin{bmatrix} x \\ y \end{bmatrix}$$
+\begin{align*}
+x &= \sqrt{\frac12} \\
+2y &= 2
+\end{align*}"""
 
 
 def send(page, prompt):
@@ -41,7 +54,8 @@ def test_a_vote_between_the_local_models_changes_the_leaderboard(local_models, h
 @pytest.fixture
 def site(configure, fake, start_site):
     def script(body):
-        special = {"fail": Fault(404, f"No {body['model']} here"), "long": "word " * 3000, "hostile": HOSTILE}
+        special = {"fail": Fault(404, f"No {body['model']} here"), "long": "word " * 9000, "hostile": HOSTILE}
+        special |= {"cases": CASES, "hang": Answer("Late.", delay=120)}
         return special.get(prompt_of(body), "A plain answer.")
 
     configure(*NAMES)
@@ -70,7 +84,7 @@ def overhear(page):
 
 
 def test_a_visit_on_a_phone(site, page, fake):
-    page.set_viewport_size({"width": 360, "height": 740})
+    page.set_viewport_size({"width": 320, "height": 740})
     addresses, texts = overhear(page)
     texts.append(page.goto(site.url).text())
 
@@ -81,6 +95,8 @@ def test_a_visit_on_a_phone(site, page, fake):
 
     send(page, "long")
     expect(page.locator(".model-text")).to_have_count(2)
+    page.reload()
+    reach(page, "answering")
     page.keyboard.press("Escape")
     reach(page, "stopped")
     expect(page.get_by_label("Prompt")).to_be_empty()
@@ -92,16 +108,19 @@ def test_a_visit_on_a_phone(site, page, fake):
     expect(page.locator(".side-a msup")).to_be_visible()
     assert page.evaluate("window.hacked") is None
     assert all(url.startswith((site.url, "data:", "blob:")) and "beacon" not in url for url in addresses)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
     page.reload()  # the battle is in the database
     reach(page, "ready")
     send(page, "And then?")
     expect(page.locator("#last .model-text")).to_have_text(["A plain answer."] * 2)
     reach(page, "ready")
+    spills = "buttons => buttons.filter(button => button.scrollWidth > button.clientWidth).length"
+    assert page.locator("#votes button").evaluate_all(spills) == 0
     heard = "".join(texts)
     assert "A plain answer." in heard and not any(name in heard for name in NAMES)
 
+    page.keyboard.press("Escape")
     page.keyboard.press("2")
     reach(page, "voted")
     assert sorted(page.locator("#last .name").all_inner_texts()) == list(NAMES)
@@ -113,6 +132,15 @@ def test_a_visit_on_a_phone(site, page, fake):
     reach(page, "ready")
     expect(page.locator("#last .name")).to_have_text(list(NAMES))
     expect(page.get_by_role("button", name="Tie")).to_be_hidden()
+    page.get_by_label("Model A").click()
+    with page.expect_response("**/queue/join*"):
+        page.locator(".small-print").click()
+    send(page, "More")
+    expect(page.locator("#earlier .turn")).to_have_count(1)
+    reach(page, "ready")
+    page.reload()
+    expect(page.locator("#last .name")).to_have_text(list(NAMES))
+    expect(page.get_by_label("Model B")).to_have_value(NAMES[1])
 
     page.get_by_text("Stored answers", exact=True).click()
     expect(page.get_by_text("no stored answers left")).to_be_visible()
@@ -122,6 +150,73 @@ def test_a_visit_on_a_phone(site, page, fake):
     page.get_by_role("button", name="Delete my data").click()
     expect(page.get_by_text("Deleted 4 battles and 1 vote.")).to_be_visible()
     assert site.client().get("/api/v1/leaderboard").json()["models"] == []
+    assert "Traceback" not in site.log.read_text()
+
+
+def test_a_conversation_on_a_desktop_loses_nothing(site, page, fake, sign_in):
+    box, answers, script = page.get_by_label("Prompt"), page.locator("#last .model-text"), fake.script
+    page.goto(site.url)
+    box.fill("ni hao")
+    for kind in ("keydown", "keypress"):  # as an input method sends them
+        box.dispatch_event(kind, {"key": "Enter", "isComposing": True})
+    send(page, "cases")
+    reach(page, "ready")
+    assert {prompt_of(body) for body in fake.requests} == {"cases"}
+    brace, rows = (page.locator(part).first for part in ('mo:text-is("{")', "mtable"))
+    wait_until(lambda: brace.bounding_box()["height"] > 0.8 * rows.bounding_box()["height"])
+
+    page.keyboard.type("3 more examples please")
+    expect(box).to_have_value("3 more examples please")
+    page.keyboard.press("Enter")
+    expect(answers).to_have_text(["A plain answer."] * 2)
+    reach(page, "ready")
+
+    fake.script = lambda body: Fault(500, retry_after=0)
+    send(page, "Third")
+    expect(page.get_by_text("press Send to try that turn again")).to_be_visible()
+    expect(box).to_have_value("Third")
+    fake.script = script
+    page.get_by_role("button", name="Send").click()
+    expect(page.locator("#earlier .turn")).to_have_count(2)
+    reach(page, "ready")
+    expect(box).to_be_empty()
+
+    fake.script = lambda body: Fault(429, retry_after=0)
+    page.get_by_role("button", name="Regenerate").click()
+    expect(page.get_by_text("The earlier answers are kept")).to_be_visible()
+    expect(answers).to_have_text(["A plain answer."] * 2)
+
+    fake.script = lambda body: "Another answer."
+    other = page.context.browser.new_page(storage_state=page.context.storage_state())
+    other.goto(site.url)
+    other.get_by_role("button", name="Regenerate").click()
+    other.locator('[data-state="ready"]').get_by_text("Another answer.").first.wait_for()
+    other.close()
+    page.get_by_role("button", name="Tie").click()
+    expect(page.get_by_text("changed in another window")).to_be_visible()
+    expect(answers).to_have_text(["Another answer."] * 2)
+    page.get_by_role("button", name="Tie").click()
+    reach(page, "voted")
+
+    fake.script = script
+    send(page, "Hello")
+    reach(page, "ready")
+    sign_in(page, site)
+    page.reload()
+    page.get_by_role("button", name="New battle").click()
+    reach(page, "empty")
+    page.reload()
+    expect(page.locator(".account")).to_have_text("admin")
+
+    send(page, "hang")
+    expect(page.get_by_text("taking longer than usual")).to_be_visible()
+    expect(page.locator(".turn")).to_have_count(1)
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_text("Your data", exact=True).click()
+    page.get_by_role("button", name="Delete my data").click()
+    expect(page.get_by_text("Deleted 3 battles and 1 vote.")).to_be_visible()
+    wait_until(lambda: not fake.in_flight)
+    reach(page, "empty")
     assert "Traceback" not in site.log.read_text()
 
 

@@ -24,8 +24,9 @@ def test_prompt_length(configure, fake):
 def test_rates_per_voter_and_per_address(configure):
     service = configure("[voting]\nturns_per_hour = 2\naddress_turns_per_hour = 3", "x", "y")
     shown = go_on(service, play(service), None)
-    with pytest.raises(RateLimited, match="2 prompts an hour"):
+    with pytest.raises(RateLimited, match=r"2 prompts an hour.* 60 min") as refused:
         go_on(service, shown, "More")
+    assert 3540 < refused.value.retry_after <= 3600
     play(service, voter=Voter("new cookie", ANN.address))
     delete_voter(service, ANN.id)
     with pytest.raises(RateLimited, match="3 prompts an hour"):

@@ -1,9 +1,11 @@
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from typer.testing import CliRunner
 
+from arena.battles.casting import cast
 from arena.battles.turns import Voter
 from arena.errors import NotFound
 from arena.store.live import RELAY
@@ -13,7 +15,7 @@ from arena.votes.cleaning import clean_pool
 from arena.votes.counts import excluded_counts, pair_counts
 from arena.votes.writing import add_battle, add_vote
 from arena_ui.cli.main import build
-from tests.support.voting import BOB, play_and_vote, stored
+from tests.support.voting import BOB, play, play_and_vote, stored
 from tests.support.waiting import wait_until
 
 
@@ -74,3 +76,13 @@ def test_the_command(service):
     assert json.loads(printed) == {"pool": "old", "excluded": {"identity_leak": 1}}
     with pytest.raises(NotFound, match="Did you mean 'old'"):
         clean_pool(service, "olde")
+
+
+@pytest.mark.parametrize("limit", ["votes_per_day", "votes_per_prompt"])
+def test_votes_cast_at_once_keep_to_the_limits(postgres_url, configure, limit):
+    service = configure(f"[voting]\n{limit} = 2", "x", "y")
+    voters = [BOB if limit == "votes_per_day" else Voter(str(n), "-") for n in range(8)]
+    battles = [play(service, f"Hi {n}" if voter is BOB else "Hi", voter) for n, voter in enumerate(voters)]
+    with ThreadPoolExecutor(8) as pool:
+        votes = pool.map(lambda voter, battle: cast(service, voter, battle.id, "a"), voters, battles)
+        assert [vote.excluded for vote in votes].count(None) == 2

@@ -1,6 +1,9 @@
 import pytest
 
+from arena.access.keys import create_key
+from arena.store.votes import Vote
 from tests.support.fake_server import Fault
+from tests.support.voting import stored
 
 NAMES = {"aspen-7b", "birch-70b"}
 
@@ -73,3 +76,43 @@ def test_every_route_has_a_schema_and_any_text_gets_through(api, fake):
         "/api/v1/battles", content=b'{"prompt": "\\ud800"}', headers={"Content-Type": "application/json"}
     ).json()
     assert (sent["prompt"], sent["a"]) == ("\ud800", "a \x00 b") and "model_a" not in sent
+
+
+def key(api, **options):
+    made = create_key(api.service.store, "someone", ["vote"], **options)
+    return f"key-{made['id']}", {"Authorization": f"Bearer {made['key']}"}
+
+
+def test_a_relaying_key_has_one_limit_for_all_its_names(configure, open_api):
+    configure("[voting]\nkey_turns_per_hour = 2", *NAMES)
+    api = open_api()
+    _, relay = key(api)
+    assert [start(api, headers=relay | {"Arena-Voter": name}).status_code for name in "ab"] == [200, 200]
+    api.delete("/api/v1/voters/me", headers=relay | {"Arena-Voter": "a"})
+    refused = start(api, headers=relay | {"Arena-Voter": "c"})
+    assert refused.status_code == 429 and "60 min" in refused.text
+    assert 3540 < int(refused.headers["Retry-After"]) <= 3600
+    assert start(api, headers=key(api)[1]).status_code == 200
+
+
+def test_a_key_that_is_one_voter_has_one_persons_limits(configure, open_api):
+    configure("[voting]\nturns_per_hour = 2\nvotes_per_day = 1", *NAMES)
+    api = open_api()
+    voter, own = key(api, one_voter=True)
+    assert start(api, headers=own | {"Arena-Voter": "other"}).status_code == 403
+    votes = [vote(api, start(api, headers=own).json(), headers=own).json() for _ in range(2)]
+    assert [cast["excluded"] for cast in votes] == [None, "voter_cap"]
+    assert {cast.voter for cast in stored(api.service, Vote)} == {voter}
+    assert api.delete("/api/v1/voters/me", headers=own).json()["votes"] == 2
+    assert start(api, headers=own).status_code == 429
+
+
+def test_a_vote_that_names_other_answers_is_refused(api, fake):
+    before = start(api).json()
+    fake.script = lambda body: "Something else."
+    after = api.post(f"/api/v1/battles/{before['id']}/regenerate").json()
+    fake.script = lambda body: Fault(404)
+    assert api.post(f"/api/v1/battles/{before['id']}/regenerate").status_code == 502
+    for shown, status in ((before, 409), (after, 200)):
+        ballot = {"winner": "a", "digest": shown["digest"]}
+        assert api.post(f"/api/v1/battles/{shown['id']}/vote", json=ballot).status_code == status

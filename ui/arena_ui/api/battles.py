@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Header
 from pydantic import BaseModel, Field
 
-from arena.battles import casting, deletion, matchmaking, results, stored
+from arena.battles import casting, deletion, matchmaking, results, stored, voters
 from arena.battles import live as battles
 from arena.battles.turns import Voter
-from arena.store.live import RELAY
 from arena_ui.api.deps import Caller, ServiceDep, needs
 
 router = APIRouter(tags=["battles"])
@@ -24,6 +23,7 @@ class NewBattle(Prompt):
 
 class Ballot(BaseModel):
     winner: Literal["a", "b", "tie", "both_bad"]
+    digest: str | None = Field(default=None, description="That of the answers shown. 409 if they changed.")
 
 
 async def _voter(
@@ -33,8 +33,7 @@ async def _voter(
         Header(pattern=r"^[!-~]{1,100}$", description="Whose battle this is, when a key relays many people."),
     ] = None,
 ) -> Voter:
-    name = f"{caller.voter}/{arena_voter}" if arena_voter else f"{RELAY}{caller.voter}"
-    return Voter(name, caller.address, has_key=True)
+    return voters.through_key(caller, arena_voter)
 
 
 VoterDep = Annotated[Voter, Depends(_voter)]
@@ -67,7 +66,7 @@ async def regenerate(battle_id: str, service: ServiceDep, voter: VoterDep) -> re
 @router.post("/battles/{battle_id}/vote")
 def vote(battle_id: str, body: Ballot, service: ServiceDep, voter: VoterDep) -> results.Reveal:
     """Cast the battle's one vote and learn the names. `excluded` says why a vote is kept but not rated."""
-    return results.reveal(casting.cast(service, voter, battle_id, body.winner))
+    return results.reveal(casting.cast(service, voter, battle_id, body.winner, body.digest))
 
 
 @router.get("/battles/shares")
@@ -77,9 +76,9 @@ def list_shares(service: ServiceDep) -> matchmaking.Shares:
 
 
 @router.delete("/voters/me")
-def delete_own_data(service: ServiceDep, voter: VoterDep) -> deletion.Deleted:
+async def delete_own_data(service: ServiceDep, voter: VoterDep) -> deletion.Deleted:
     """Delete the calling voter's prompts, answers and votes."""
-    return deletion.delete_voter(service, voter.id)
+    return await battles.forget(service, voter)
 
 
 @router.delete("/voters", dependencies=[Depends(needs("admin"))])

@@ -1,6 +1,7 @@
 """Every failure as a status and a JSON `detail` that is fit to show."""
 
 import json
+import math
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -29,8 +30,9 @@ class AsciiJson(JSONResponse):
         return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
 
 
-def refusal(status: int, detail: str) -> AsciiJson:
-    extra = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "10"}}
+def refusal(status: int, detail: str, retry_after: float = 10) -> AsciiJson:
+    wait = {"Retry-After": str(math.ceil(retry_after))}
+    extra = {401: {"WWW-Authenticate": "Bearer"}, 429: wait, 503: wait}
     return AsciiJson({"detail": detail}, status, extra.get(status))
 
 
@@ -41,6 +43,8 @@ def public_message(error: Exception) -> str:
 
 def expected(error: Exception) -> AsciiJson:
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    if isinstance(error, errors.RateLimited):
+        return refusal(status, str(error), error.retry_after)
     return refusal(status, public_message(error))
 
 

@@ -17,7 +17,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from arena.access.callers import Callers
 from arena.settings.server import ServerSettings
 from arena_ui.http.errors import refusal
-from arena_ui.http.identity import VOTER_COOKIE, Visit, identify, visit_of
+from arena_ui.http.identity import SIGNED_OUT, VOTER_COOKIE, Visit, identify, visit_of
 from arena_ui.http.metrics import API_PREFIX
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
@@ -116,4 +116,8 @@ class Gate:
             return None
         if "text/html" in request.headers.get("accept", ""):
             return RedirectResponse(f"/sign-in?next={quote(f'{path}?{request.url.query}'.rstrip('?'))}", 303)
+        if path.startswith("/gradio_api"):  # a page that was opened while its member was signed in
+            return refusal(401, f"{SIGNED_OUT} Reload the page to sign in again.")
+        if request.headers.get("authorization"):
+            return refusal(401, "This arena is private, and that key is wrong or has been revoked.")
         return refusal(401, "This arena is private. Sign in, or send Authorization: Bearer KEY.")

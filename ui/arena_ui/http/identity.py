@@ -8,6 +8,7 @@ from arena.access.callers import Caller, Callers, Holder
 
 VOTER_COOKIE = "arena_voter"
 SESSION_COOKIE = "arena_session"
+SIGNED_OUT = "You are no longer signed in: your session has ended, or your key was revoked."
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +29,11 @@ def identify(request: HTTPConnection) -> Caller:
     """The key is looked up each time, so revoking it takes effect at once."""
     visit = visit_of(request)
     holder = _holder(request, visit.callers)
-    voter = visit.named_voter or (f"key-{holder.id}" if holder else visit.anonymous_voter)
-    return Caller(voter, visit.address, holder)
+    ids = [visit.named_voter, visit.anonymous_voter]
+    if holder:
+        ids.insert(0 if holder.one_voter else 1, holder.voter)
+    voter, *others = filter(None, ids)
+    return Caller(voter, visit.address, holder, visit.named_voter is not None, tuple(others))
 
 
 def _holder(request: HTTPConnection, callers: Callers) -> Holder | None:

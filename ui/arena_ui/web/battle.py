@@ -5,6 +5,7 @@ from typing import Any
 
 import gradio as gr
 
+from arena.battles import notes
 from arena.service import Service
 from arena_ui.web import battle_view, markdown
 from arena_ui.web.battle_actions import Actions
@@ -16,13 +17,9 @@ HEAD = f"<script>{(_HERE / 'battle.js').read_text(encoding='utf-8')}</script>"
 _VOTES = {"a": "A is better", "tie": "Tie", "both_bad": "Both are bad", "b": "B is better"}
 _QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 _SMALL_PRINT = """<p class="small-print">Prompts, answers and votes are stored and may be published, so leave
-out anything private.<span class="keys"> Keys: <kbd>1</kbd>–<kbd>4</kbd> vote, <kbd>Esc</kbd> stop,
-<kbd>Alt</kbd>+<kbd>R</kbd> regenerate, <kbd>Alt</kbd>+<kbd>N</kbd> new battle.</span></p>"""
-_STORED = """<p>Your prompts go to the models' providers. This site keeps them, with the answers, your votes
-and their times, under your voter id. The id comes from a cookie, or from your sign-in. Your network address
-is kept only as a keyed hash, to limit abuse.</p>"""
-_PAIRS = """<p>Models whose rating is least certain meet more often. One battle in ten is between two models
-drawn at random.</p>"""
+out anything private.<span class="keys"> Keys: <kbd>Esc</kbd> then <kbd>1</kbd>–<kbd>4</kbd> vote,
+<kbd>Esc</kbd> stop, <kbd>Alt</kbd>+<kbd>R</kbd> regenerate,
+<kbd>Alt</kbd>+<kbd>N</kbd> new battle.</span></p>"""
 _CONFIRM = "(_, mode) => [confirm('Delete all your prompts, answers and votes? It cannot be undone.'), mode]"
 
 
@@ -39,7 +36,7 @@ def build(page: gr.Blocks, service: Service) -> None:
             pickers = [_picker(f"Model {side}") for side in "AB"]
         earlier = gr.HTML(elem_id="earlier", js_on_load=None)
         last = gr.HTML(str(battle_view.welcome("blind", settings.examples)), elem_id="last", js_on_load=None)
-        battle_id = gr.Textbox("", visible=False)
+        ticket = gr.Textbox("", visible=False)
         with gr.Column(elem_id="dock"):
             with gr.Row(elem_id="votes"):
                 votes = {winner: _button(label, f"vote-{winner}") for winner, label in _VOTES.items()}
@@ -50,18 +47,18 @@ def build(page: gr.Blocks, service: Service) -> None:
                 again, new = _button("Regenerate", "regenerate"), _button("New battle", "new")
                 following = _button("Next pair", "next")
         gr.HTML(_SMALL_PRINT)
-        screen = [earlier, last, battle_id]
+        screen = [earlier, last, ticket]
         _details(act, mode, screen)
 
-    page.load(act.open_page, None, [*screen, mode], **_QUIET)
-    gr.on([send.click, prompt.submit], act.send, [prompt, battle_id, mode, *pickers], screen, **_QUIET)
-    again.click(act.regenerate, battle_id, screen, **_QUIET)
-    stop.click(act.stop, battle_id, screen, **_QUIET)
-    restarts = [new.click, following.click, mode.input, *(picker.input for picker in pickers)]
-    gr.on(restarts, act.new_battle, mode, screen, **_QUIET)
+    page.load(act.open_page, None, [*screen, mode, *pickers], **_QUIET)
+    gr.on([send.click, prompt.submit], act.send, [prompt, ticket, mode, *pickers], screen, **_QUIET)
+    again.click(act.regenerate, [ticket, mode], screen, **_QUIET)
+    stop.click(act.stop, ticket, screen, **_QUIET)
+    gr.on([new.click, following.click, mode.input], act.new_battle, [ticket, mode], screen, **_QUIET)
     mode.input(act.offer_models, mode, pickers, **_QUIET)
+    gr.on([picker.input for picker in pickers], act.pick, [ticket, *pickers], screen, **_QUIET)
     for winner, button in votes.items():
-        button.click(act.vote, [gr.State(winner), battle_id], screen, **_QUIET)
+        button.click(act.vote, [gr.State(winner), ticket, mode], screen, **_QUIET)
 
 
 def _button(label: str, name: str, variant: Any = "secondary") -> gr.Button:
@@ -88,10 +85,10 @@ def _prompt_box() -> gr.Textbox:
 
 def _details(act: Actions, mode: gr.Radio, screen: list[Any]) -> None:
     with gr.Accordion("How pairs are chosen", open=False, elem_classes="details") as pairs:
-        gr.HTML(_PAIRS)
+        gr.HTML(f"<p>{notes.HOW_PAIRED}</p>")
         shares = gr.HTML()
     with gr.Accordion("Your data", open=False, elem_classes="details") as data:
-        gr.HTML(_STORED)
+        gr.HTML(f"<p>{notes.WHAT_IS_STORED}</p>")
         voter_id = gr.HTML()
         forget = _button("Delete my data", "forget", "stop")
     pairs.expand(act.shares, None, shares, **_QUIET)

@@ -5,32 +5,12 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
+from arena.battles import notes
 from arena.battles.turns import SIDES, Shown, Turn
-from arena.votes import cleaning
 from arena_ui.web.common import safe
 from arena_ui.web.markdown import render
 
-EXAMPLES = (
-    "Explain why the sky is blue to a five-year-old.",
-    "Write a Python function that checks for a palindrome.",
-    "Write a four-line poem about a lighthouse.",
-    "Solve x² − 5x + 6 = 0, step by step.",
-    "Plan a rainy Sunday with two children and no car.",
-    "Decline a meeting politely, in two sentences.",
-)
-_WELCOME = {
-    "blind": (
-        "Which answer is better?",
-        "Ask anything. Two unnamed models answer. Vote, and see who they were.",
-    ),
-    "named": ("Two models, side by side", "You know their names, so these battles are never rated."),
-    "stored": ("Judge stored answers", "Two models answered the same benchmark question. Which did better?"),
-}
-_NOT_RATED = {
-    cleaning.LEAK: "an answer gave its model or maker away",
-    cleaning.CAP: "you have reached today's limit of rated votes",
-    cleaning.FLOOD: "this prompt has had its share of votes already",
-}
+_TONES = {"info": "notice info", "warning": "notice", "thanks": "notice thanks"}
 _OUTCOME = {"tie": "Tie", "both_bad": "Both bad"}
 _TYPING = Markup('<span class="typing" role="status" aria-label="Writing"><i></i><i></i><i></i></span>')
 
@@ -40,11 +20,11 @@ _rendered = lru_cache(maxsize=256)(render)  # a finished answer stays as it is w
 def welcome(mode: str, examples: Sequence[str] | None, note: str | None = None) -> str:
     chips = Markup().join(
         Markup('<button type="button" class="example">{}</button>').format(example)
-        for example in (EXAMPLES if examples is None else examples)
+        for example in (notes.EXAMPLES if examples is None else examples)
         if mode != "stored"
     )
     body = Markup('<div class="welcome"><h1>{}</h1><p>{}</p><div class="examples">{}</div></div>')
-    return _board("empty", mode, body.format(*_WELCOME[mode], chips) + _note(note))
+    return _board("empty", mode, body.format(*notes.WELCOME[mode], chips) + _note(note))
 
 
 def earlier_turns(shown: Shown) -> str:
@@ -53,12 +33,14 @@ def earlier_turns(shown: Shown) -> str:
 
 def last_turn(shown: Shown) -> str:
     body = _turn(shown, shown.turns[-1], is_last=True) + _remarks(shown)
-    return _board(shown.state, shown.mode, body, f"{shown.id}/{len(shown.turns)}")
+    return _board(shown.state, shown.mode, body, f"{shown.id}/{len(shown.turns)}", shown.unanswered or "")
 
 
-def _board(state: str, mode: str, body: Markup, at: str = "") -> str:
-    board = Markup('<div class="board" data-state="{}" data-mode="{}" data-at="{}">{}</div>')
-    return board.format(state, mode, at, body)
+def _board(state: str, mode: str, body: Markup, at: str = "", unanswered: str = "") -> str:
+    board = Markup(
+        '<div class="board" data-state="{}" data-mode="{}" data-at="{}" data-unanswered="{}">{}</div>'
+    )
+    return board.format(state, mode, at, safe(unanswered), body)
 
 
 def _turn(shown: Shown, turn: Turn, *, is_last: bool) -> Markup:
@@ -89,26 +71,13 @@ def _answer(shown: Shown, turn: Turn, side: str, *, is_last: bool) -> Markup:
 
 
 def _remarks(shown: Shown) -> Markup:
-    if shown.state == "voted":
-        return _after_vote(shown)
-    if shown.state == "failed":
-        return _note(f"{shown.note} Send a prompt to try again.", "notice")
-    if shown.state == "stopped":
-        return _note("Stopped. Regenerate to get whole answers, or send a prompt to start a new battle.")
-    if shown.leaked and shown.state == "ready":
-        return _note(f"Your vote will be kept but not rated: {_NOT_RATED[cleaning.LEAK]}.", "notice")
-    return _note(shown.note)
-
-
-def _after_vote(shown: Shown) -> Markup:
-    assert shown.models is not None
-    reveal = Markup("A was <b>{}</b> and B was <b>{}</b>.").format(*map(safe, shown.models))
-    if shown.excluded:
-        why = _NOT_RATED[shown.excluded]
-        return _note(Markup("{} Your vote is kept but not rated: {}.").format(reveal, why), "notice")
-    link = "/leaderboard?pool=benchmarks" if shown.mode == "stored" else "/leaderboard"
-    thanks = Markup('{} Your vote is counted. <a href="{}">See the leaderboard</a>').format(reveal, link)
-    return _note(thanks, "notice thanks")
+    if (remark := notes.remark(shown)) is None:
+        return Markup()
+    text = safe(remark.text)
+    if remark.tone == "thanks":
+        link = "/leaderboard?pool=benchmarks" if shown.mode == "stored" else "/leaderboard"
+        text += Markup(' <a href="{}">See the leaderboard</a>').format(link)
+    return _note(text, _TONES[remark.tone])
 
 
 def _note(text: str | None, kind: str = "notice info") -> Markup:

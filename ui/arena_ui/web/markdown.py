@@ -13,7 +13,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from arena_ui.web import mathml
+from arena_ui.web import markdown_habits, mathml
 
 CSS = Path(__file__).with_name("markdown.css").read_text(encoding="utf-8")
 # Lexers are regular expressions run on hostile text, so only the well-worn ones get any, and not much.
@@ -53,7 +53,7 @@ def _image(_: Any, tokens: Sequence[Token], at: int, _options: Any, _env: Any) -
 
 
 _PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True, "highlight": _colour})
-_PARSER.enable(["table", "strikethrough"]).disable("reference").use(mathml.plugin)
+_PARSER.enable(["table", "strikethrough"]).disable("reference").use(mathml.plugin).use(markdown_habits.plugin)
 _PARSER.add_render_rule("link_open", _link_open)
 _PARSER.add_render_rule("link_close", _link_close)
 _PARSER.add_render_rule("image", _image)

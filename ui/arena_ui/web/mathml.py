@@ -1,4 +1,4 @@
-"""TeX in Markdown, typeset as MathML, which browsers draw with no script or font download."""
+"""TeX in Markdown, typeset as MathML, which browsers draw with no script."""
 
 import html
 import re
@@ -9,12 +9,16 @@ from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
+from mdit_py_plugins.amsmath import amsmath_plugin
+from mdit_py_plugins.dollarmath.index import math_inline_dollar
 
 LONGEST = 2000
 _BODY = rf"(.{{1,{LONGEST}}}?)"
-_DISPLAY = re.compile(rf"\$\${_BODY}\$\$|\\\[{_BODY}\\\]", re.DOTALL)
-# A dollar next to a space, or closing before a digit, is money: "$5 and $10".
-_INLINE = re.compile(rf"\\\({_BODY}\\\)|\$(?!\s)([^$`\n]{{1,{LONGEST}}})(?<![\s\\])\$(?!\d)", re.DOTALL)
+_BARE = r"\\begin\{(?P<name>(?:align|gather|equation|eqnarray|[pbBvV]?matrix|cases|array)[a-z]*\*?)\}"
+_DISPLAY = re.compile(rf"\$\${_BODY}\$\$|\\\[{_BODY}\\\]|({_BARE}{_BODY}\\end\{{(?P=name)\}})", re.DOTALL)
+_PARENTHESES = re.compile(rf"\\\({_BODY}\\\)", re.DOTALL)
+_WORD = re.compile(r"(?<![\w)])[^\W\d_]{2,}(?![\w(])")
+_find_dollars = math_inline_dollar()
 _MACRO = re.compile(r"\\(?:(?:re)?new[a-z]+|[gex]?def|let|DeclareMathOperator)(?![a-zA-Z])")
 _TAG = re.compile(
     "m(?:ath|row|i|n|o|text|space|frac|sqrt|root|style|padded|phantom|sub|sup|subsup"
@@ -31,9 +35,11 @@ _SIZE = re.compile(r"(?:width|linethickness)=[0-2](?:\.\d+)?(?:em)?")
 def typeset(tex: str, display: bool) -> str:
     """An unreadable formula is shown as written. So is one with macros, which can expand without bound."""
     as_written = f"<code>{html.escape(tex)}</code>"
-    if _MACRO.search(tex):
+    if len(tex) > 2 * LONGEST or _MACRO.search(tex):
         return as_written
-    tex = re.sub(r"(\\(?:begin|end)\{align)ed\}", r"\1*}", tex)
+    tex = re.sub(r"\\(?:begin|end)\{equation\*?\}|\\label\{[^{}]*\}|\\no(?:number|tag)\b", "", tex)
+    tex = re.sub(r"(\\(?:begin|end))\{(?:aligned|eqnarray\*?)\}", r"\1{align*}", tex)
+    tex = re.sub(r"(\\(?:begin|end))\{(?:gather|multline)(?:ed|\*)?\}", r"\1{matrix}", tex)
     try:
         return _serialise(convert_to_element(tex, display="block" if display else "inline"))
     except Exception:  # the converter's errors share no base class
@@ -52,14 +58,47 @@ def _serialise(element: Element) -> str:
     return f"<{tag}{attributes}>{text}{''.join(map(_serialise, element))}</{tag}>"
 
 
+def _is_formula(before: str, body: str, after: str) -> bool:
+    """Dollars also stand before prices and variables: "$5 and $10", "$HOME/$USER", "5 $ or 6 $"."""
+    if len(body) > LONGEST or "`" in body or "\n" in body or not body.strip():
+        return False
+    is_tex = re.search(r"\\[a-zA-Z]|\^|^_", body) is not None
+    if re.match(r"(?!(?:st|nd|rd|th|s)\b)[\w{(]", after, re.ASCII):  # the closing dollar starts something
+        return is_tex and body == body.strip()
+    if is_tex or body == body.strip():
+        return is_tex or not before[-1:].isdigit()
+    is_padded = body[0].isspace() and body[-1].isspace()
+    return "=" in body or (is_padded and not before.rstrip()[-1:].isdigit() and not _WORD.search(body))
+
+
+def _dollars(state: StateInline, silent: bool) -> bool:
+    start = state.pos
+    if not _find_dollars(state, True):
+        return False
+    body, end = state.src[start + 1 : state.pos - 1], state.pos
+    if end > state.posMax or not _is_formula(
+        state.src[max(0, start - 2) : start], body, state.src[end : end + 3]
+    ):
+        state.pos = start
+        return False
+    if not silent:
+        state.push("html_inline", "", 0).content = typeset(body, False)
+    return True
+
+
 def _inline(state: StateInline, silent: bool) -> bool:
     display = _DISPLAY.match(state.src, state.pos, state.posMax)
-    found = display or _INLINE.match(state.src, state.pos, state.posMax)
-    if found and not silent:
-        state.push("html_inline", "", 0).content = typeset(found[1] or found[2], bool(display))
-    if found:
-        state.pos = found.end()
-    return bool(found)
+    found = display or _PARENTHESES.match(state.src, state.pos, state.posMax)
+    if not found:
+        return _dollars(state, silent)
+    if not silent:
+        state.push("html_inline", "", 0).content = typeset(_tex(found), bool(display))
+    state.pos = found.end()
+    return True
+
+
+def _tex(found: re.Match[str]) -> str:
+    return next(filter(None, found.groups()))
 
 
 def _block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
@@ -71,11 +110,12 @@ def _block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     if last >= end or state.src[found.end() : state.eMarks[last]].strip():
         return False
     if not silent:
-        state.push("html_block", "", 0).content = typeset(found[1] or found[2], True)
+        state.push("html_block", "", 0).content = typeset(_tex(found), True)
         state.line = last + 1
     return True
 
 
 def plugin(parser: MarkdownIt) -> None:
+    parser.use(amsmath_plugin, renderer=lambda tex: typeset(tex, True))
     parser.inline.ruler.before("escape", "math", _inline)
     parser.block.ruler.before("fence", "math", _block, {"alt": ["paragraph"]})

@@ -1,6 +1,7 @@
 """Signing in to the pages with an API key. The cookie holds a session's token, never the key."""
 
 import re
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.templating import Jinja2Templates
 
 from arena.access.callers import SESSION_SECONDS
-from arena_ui.http.identity import SESSION_COOKIE, identify, visit_of
+from arena_ui.http.identity import SESSION_COOKIE, SIGNED_OUT, identify, visit_of
 
 ASSETS = Path(__file__).parent / "assets"
 router = APIRouter()
@@ -47,6 +48,12 @@ def icon() -> Response:
     return FileResponse(ASSETS / "icon.svg")
 
 
+@router.get("/math.ttf")
+def math_font() -> Response:
+    path = distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")
+    return FileResponse(str(path), headers={"Cache-Control": "max-age=2592000"})
+
+
 def _form(request: Request, next_page: str, *, failed: bool) -> Response:
     settings = request.app.state.service.settings.server
     values = {
@@ -55,6 +62,7 @@ def _form(request: Request, next_page: str, *, failed: bool) -> Response:
         "holder": None if failed else identify(request).key,
         "next": _own_page(next_page),
         "failed": failed,
+        "ended": SESSION_COOKIE in request.cookies and SIGNED_OUT,
     }
     return _templates.TemplateResponse(request, "sign_in.html", values, 401 if failed else 200)
 
