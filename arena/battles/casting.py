@@ -8,6 +8,7 @@ from arena.battles import issued
 from arena.battles.turns import Shown, Turn, Voter, conversation, show, turns_of
 from arena.calls.ledger import total_cost
 from arena.errors import Conflict
+from arena.ratings.winner import Winner
 from arena.service import Service
 from arena.store.live import STORED_POOL, IssuedBattle
 from arena.store.votes import LIVE_POOL, Battle, Vote
@@ -20,7 +21,7 @@ SAMPLE_CHARS = 300  # of each text, to tell the language
 _detecting = threading.Lock()
 
 
-def cast(service: Service, voter: Voter, battle_id: str, winner: str, digest: str | None = None) -> Shown:
+def cast(service: Service, voter: Voter, battle_id: str, winner: Winner, digest: str | None = None) -> Shown:
     """The vote is committed when this returns. `digest` is that of the answers which the voter read."""
     seen = issued.load(service, voter, battle_id, digest)
     if seen.mode == "named":
@@ -31,7 +32,7 @@ def cast(service: Service, voter: Voter, battle_id: str, winner: str, digest: st
         current = issued.claim(session, voter, seen)
         issued.expect(current, "ready")
         excluded = cleaning.check_new_vote(service, session, battle, voter.id, leaked=current.leaked)
-        add_battle(session, battle)
+        add_battle(session, battle, current.version_a, current.version_b)
         key = f"issued:{battle.id}"
         add_vote(
             session,

@@ -36,12 +36,12 @@ class Contestant:
         self._patience: asyncio.Timeout | None = None
         self._hung = False
 
-    async def write(self) -> None:
+    async def write(self, voter: str) -> None:
         self._asked_at = time.monotonic()
         try:
             async with (
                 asyncio.timeout(None) as self._patience,
-                aclosing(self.client.stream(self.request)) as stream,
+                aclosing(self.client.stream(self.request, user=voter)) as stream,
             ):
                 async for piece in stream:
                     if isinstance(piece, Reply):

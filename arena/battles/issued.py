@@ -104,6 +104,15 @@ def claim(session: Session, voter: Voter, seen: IssuedBattle) -> IssuedBattle:
     return battle
 
 
+def versions(service: Service, battle: IssuedBattle) -> tuple[str, str]:
+    """Of its models as they are now. All of one side's answers must come from one version."""
+    if set(battle.models) <= set(service.models.names()):
+        a, b = (service.models.get(name).identity for name in battle.models)
+        if (battle.version_a, battle.version_b) in ((None, None), (a, b)):
+            return a, b
+    raise Conflict("One of the models has been changed since it answered. Vote, or start a new battle.")
+
+
 def is_over(battle: IssuedBattle) -> bool:
     """Whether the voter's next prompt starts a new battle, as there is no conversation to go on with."""
     return battle.state in ("voted", "failed") or (battle.state == "stopped" and len(battle.turns) == 1)

@@ -45,7 +45,7 @@ async def screen(service: Service, voter: Voter, prompts: Sequence[str]) -> None
     charge = await asyncio.to_thread(admit)
     outcome, keys, usd = "unchecked", [], 0.0
     try:
-        reply = await client.ask(request, live=True)
+        reply = await client.ask(request, live=True, user=voter.id)
     except ModelError as error:
         log.warning("The moderation model failed: %s", error)
     else:

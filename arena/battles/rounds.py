@@ -37,6 +37,7 @@ class Round:
         """Claim the battle's next turn, or without a prompt its last one again. It blocks on the database."""
         self._service, self.voter, self._prompt = service, voter, prompt
         self._turns = issued.with_prompt(service, battle, prompt)
+        versions = issued.versions(service, battle)
         self._sides = [
             Contestant(service, battle.model_a, self._turns, "a"),
             Contestant(service, battle.model_b, self._turns, "b"),
@@ -52,6 +53,7 @@ class Round:
             self._before = turns_of(battle), battle.state  # to go back to, should a model fail
             issued.set_turns(service, battle, self._turns)
             battle.state, battle.rounds = "answering", battle.rounds + 1
+            battle.version_a, battle.version_b = versions
             session.add(battle)
         self._battle = battle
 
@@ -97,7 +99,7 @@ class Round:
         return starting or (notes.SLOW if is_slow else None)
 
     async def _run(self) -> Shown:
-        writing = [asyncio.create_task(side.write()) for side in self._sides]
+        writing = [asyncio.create_task(side.write(self.voter.id)) for side in self._sides]
         stopped, saving = asyncio.create_task(self._stopping.wait()), asyncio.create_task(self._keep_saving())
         try:
             while not (stopped.done() or self.failed or all(task.done() for task in writing)):

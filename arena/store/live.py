@@ -23,6 +23,8 @@ class IssuedBattle(SQLModel, table=True):
     mode: str  # blind, named (never rated) or stored
     model_a: str = Field(sa_type=AnyText)
     model_b: str = Field(sa_type=AnyText)
+    version_a: str | None = None  # of the model when it answered, if Arena asked it
+    version_b: str | None = None
     chance: float | None = None  # with which this pair was drawn
     state: str  # answering, ready, stopped, failed or voted
     rounds: int = 0  # times that the models were asked, so that a superseded round cannot finish

@@ -15,6 +15,7 @@ from sqlmodel import Session, col
 from arena.access.rights import OWN_POOLS
 from arena.errors import NotFound, StoreUnavailable
 from arena.ratings.anomalous import anomalous_voters
+from arena.ratings.winner import SCORES
 from arena.service import Service
 from arena.store.encoding import digest
 from arena.store.live import DAY, RELAY
@@ -28,7 +29,6 @@ log = logging.getLogger("arena.voting")
 
 LEAK, FLOOD, CAP, ANOMALOUS = "identity_leak", "prompt_flood", "voter_cap", "anomalous_voter"
 REST_SECONDS = 300  # between background passes
-_SCORE = {"a": 1.0, "b": 0.0}
 
 _due: set[tuple[Service, str]] = set()
 _scheduling = threading.Lock()
@@ -159,7 +159,7 @@ def _of_anomalous_voters(votes: Sequence[Row[Any]]) -> list[int]:
     votes = [vote for vote in votes if vote.model_a != vote.model_b]
     voters = _codes(vote.voter or vote.id for vote in votes)
     models = _codes(name for vote in votes for name in (vote.model_a, vote.model_b))
-    scores = np.array([_SCORE.get(vote.winner, 0.5) for vote in votes])
+    scores = np.array([SCORES[vote.winner] for vote in votes])
     flagged = anomalous_voters(voters, models[::2], models[1::2], scores)
     return [votes[at].id for at in np.flatnonzero(np.isin(voters, flagged))]
 

@@ -10,6 +10,7 @@ from arena.battles import live as battles
 from arena.battles.casting import cast
 from arena.errors import Conflict
 from arena.store.live import Charge, IssuedBattle
+from arena.store.votes import Battle
 from tests.support.fake_server import Answer, Fault
 from tests.support.voting import ANN, BOB, go_on, play, stored, watch
 
@@ -52,6 +53,19 @@ def test_a_failed_turn_leaves_the_conversation_through_either_sdks_stream(
     voted = cast(service, ANN, three.id, "a", three.digest)
     assert all(turn.a.cost_usd > 0 < turn.b.cost_usd for turn in voted.turns)
     assert all(body["stream"] for body in fake.requests)
+    if provider == "openai":
+        [hashed] = {body["safety_identifier"] for body in fake.requests}
+        assert len(hashed) == 64
+
+
+def test_a_vote_goes_to_the_versions_that_answered(configure):
+    before = configure(*PAIR)
+    shown, after = play(before), configure(*PAIR, model="retrained")
+    with pytest.raises(Conflict, match="has been changed"):
+        go_on(after, shown, "And now?")
+    names = cast(after, ANN, shown.id, "a").models
+    [battle] = stored(after, Battle)
+    assert [battle.version_a, battle.version_b] == [before.models.get(name).identity for name in names]
 
 
 @pytest.mark.parametrize("hollow", [Answer(""), Answer(" \n"), Answer("", finish="length", reasoning="Hm")])

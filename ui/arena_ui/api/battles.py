@@ -1,6 +1,6 @@
 """Routes for battles and votes."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header
 from pydantic import BaseModel, Field
@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from arena.battles import casting, deletion, matchmaking, results, stored, voters
 from arena.battles import live as battles
 from arena.battles.turns import Voter
+from arena.ratings.winner import Winner
 from arena_ui.api.deps import Caller, ServiceDep, needs
 
 router = APIRouter(tags=["battles"])
@@ -22,7 +23,7 @@ class NewBattle(Prompt):
 
 
 class Ballot(BaseModel):
-    winner: Literal["a", "b", "tie", "both_bad"]
+    winner: Winner
     digest: str | None = Field(default=None, description="That of the answers shown. 409 if they changed.")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import gradio as gr
 
 from arena.battles import notes
+from arena.ratings.winner import Winner
 from arena.service import Service
 from arena_ui.web import battle_view, markdown
 from arena_ui.web.battle_actions import Actions
@@ -14,7 +15,7 @@ _HERE = Path(__file__).parent
 CSS = markdown.CSS + (_HERE / "battle.css").read_text(encoding="utf-8")
 HEAD = f"<script>{(_HERE / 'battle.js').read_text(encoding='utf-8')}</script>"
 
-_VOTES = {"a": "A is better", "tie": "Tie", "both_bad": "Both are bad", "b": "B is better"}
+_VOTES: dict[Winner, str] = {"a": "A is better", "tie": "Tie", "both_bad": "Both are bad", "b": "B is better"}
 _QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 _SMALL_PRINT = """<p class="small-print">Prompts, answers and votes are stored and may be published, so leave
 out anything private.<span class="keys"> Keys: <kbd>Esc</kbd> then <kbd>1</kbd>–<kbd>4</kbd> vote,

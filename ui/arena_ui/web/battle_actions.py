@@ -12,6 +12,7 @@ from arena.battles import casting, issued, matchmaking, notes, stored, voters
 from arena.battles import live as battles
 from arena.battles.turns import Shown, Voter
 from arena.errors import Forbidden, NotFound
+from arena.ratings.winner import Winner
 from arena.service import Service
 from arena_ui.web import battle_view as view
 from arena_ui.web.common import caller, friendly, safe, table_html
@@ -141,7 +142,7 @@ class Actions:
         return await run_in_threadpool(self._screen, shown) if shown else Screen()
 
     @friendly
-    async def vote(self, winner: str, ticket: str, mode: str, request: gr.Request) -> Screens:
+    async def vote(self, winner: Winner, ticket: str, mode: str, request: gr.Request) -> Screens:
         voter, (battle_id, digest) = await self._voter(request), _read(ticket)
 
         async def voted() -> battles.Frames:

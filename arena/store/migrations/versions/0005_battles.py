@@ -12,6 +12,8 @@ def upgrade() -> None:
     for column in (
         sa.Column("touched_at", sa.Float(), nullable=False, server_default="0"),
         sa.Column("abandoned", sa.Boolean(), nullable=False, server_default=sa.false()),
+        sa.Column("version_a", sa.String()),
+        sa.Column("version_b", sa.String()),
         sa.Column("failure", sa.Text()),
         sa.Column("unanswered", sa.Text()),
     ):
