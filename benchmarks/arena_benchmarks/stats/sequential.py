@@ -23,6 +23,8 @@ from arena_benchmarks.stats.paired import ALPHA, Decision
 # The share of its wealth that each bettor would lose at the worst gap. Bold ones suit wide gaps, and
 # models that seldom differ; timid ones suit narrow gaps.
 STAKES = np.array([0.9, 0.7, 0.5, 0.35, 0.22, 0.12, 0.05])
+# On a long run the bound is nearly reached, so only this share of alpha is used, to stay clear of it.
+ALPHA_USED = 0.75
 BLOCK = 256  # questions weighed at once
 
 
@@ -35,7 +37,7 @@ class SequentialTest:
     def __init__(self, span: float = 100.0, margin: float = 0.0, alpha: float = ALPHA) -> None:
         self.span, self.margin = span, margin
         self.decision: Decision = "undecided"
-        self._goal = math.log(2 / alpha)
+        self._goal = math.log(2 / (ALPHA_USED * alpha))
         self._gaps: list[float] = []  # as shares of the span
         self._null = -min(margin / span, 1 - 1e-9)
         self._wealth = np.zeros((2, len(STAKES)))  # logarithms, of those who bet above and below the margin
@@ -119,7 +121,7 @@ class Race:
         self.good_enough: list[str] = []  # in the order of proof
         self.n = 0
         self._margin, self._span = margin, span
-        self._goal = math.log((len(models) - 1) * (2 if margin else 1) / alpha)
+        self._goal = math.log((len(models) - 1) * (2 if margin else 1) / (ALPHA_USED * alpha))
         self._null = -min(margin / span, 1 - 1e-9)
         # For each ordered pair: the wealth of bets that the first is within the margin, and ahead by it.
         pairs = [pair for a, b in combinations(models, 2) for pair in ((a, b), (b, a))]
