@@ -6,7 +6,7 @@ its JSON, and REST takes their schema from that annotation.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Generic, Protocol, TypeVar, cast
 from urllib.parse import urlencode
 
 from typing_extensions import TypedDict
@@ -149,10 +149,6 @@ class Finding(Generic[Figures]):
         scope += [f"run {run['id']}" for run in runs] if few else [count(len(runs), "run")]
         return f"{self.subject}: {', '.join(scope)}" if scope else self.subject
 
-    @property
-    def facts(self) -> Figures:
-        return self.figures
-
     def shown_parts(self) -> list[Part]:
         return [
             part
@@ -173,9 +169,6 @@ class Finding(Generic[Figures]):
     def as_json(self) -> FindingJson:
         examples = [asdict(example) for example in self.examples]
         return cast(FindingJson, {**self.heading(), **self.figures, "examples": examples})
-
-
-Report = Finding[dict[str, Any]]  # a finding whose figures have no type yet
 
 
 def run_link(run_id: str, item_id: str | None = None) -> str:

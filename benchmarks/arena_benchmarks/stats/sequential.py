@@ -97,7 +97,7 @@ def _gains(shares: NDArray[np.float64], null: float) -> NDArray[np.float64]:
 
 
 def _log_mean(logs: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.logaddexp.reduce(logs, axis=-1) - math.log(len(STAKES))
+    return np.log(np.exp(logs.clip(-100, 100)) @ np.full(len(STAKES), 1 / len(STAKES)))  # far past any goal
 
 
 @dataclass(frozen=True, slots=True)

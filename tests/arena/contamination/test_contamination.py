@@ -57,8 +57,8 @@ def test_overlap_is_found_in_any_form_and_across_pieces(service, questions, monk
     data = "\r\n".join(lines).encode()
     Path(name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
     report = overlap_report(service, load_questions(service, questions, {}), Path(name), quiet)
-    assert [item["id"] for item in report.facts["items"]] == ["long", "short", "zh"]
-    assert (report.facts["checked"], report.facts["items"][1]["share"]) == (4, 1)
+    assert [item["id"] for item in report.figures["items"]] == ["long", "short", "zh"]
+    assert (report.figures["checked"], report.figures["items"][1]["share"]) == (4, 1)
     assert "1 of 5 questions cannot be checked" in report.warnings[0]
 
 
@@ -69,7 +69,7 @@ def test_a_question_that_only_shares_its_stem_stays_in_the_clean_score(configure
     Path("web.txt").write_text(LONG)
     arena.run("own.jsonl", "a")
     report = overlap_report(service, load_questions(service, "own.jsonl", {}), Path("web.txt"), quiet)
-    assert (report.facts["contaminated"], report.facts["runs"][0]["clean"]["n"]) == (1, 1)
+    assert (report.figures["contaminated"], report.figures["runs"][0]["clean"]["n"]) == (1, 1)
 
 
 def test_twelve_words_or_two_documents_are_no_match():
@@ -91,7 +91,7 @@ def test_memory_does_not_grow_with_the_corpus(service, questions):
     for size in (1, 4):
         Path("big.txt").write_text("".join(f"word{n:012} " for n in range(size * 50_000)) + LONG)
         tracemalloc.start()
-        assert overlap_report(service, loaded, Path("big.txt"), quiet).facts["contaminated"] == 1
+        assert overlap_report(service, loaded, Path("big.txt"), quiet).figures["contaminated"] == 1
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.3 * peaks[0]

@@ -51,7 +51,7 @@ def test_an_audit_is_paid_for_once_and_can_be_read_again_for_nothing(either_data
     assert steps[0][1].startswith("0 of 4 pairs, spent $")
     assert spending(service)[1]["sound", "audit"].usd == pytest.approx(judge["cost_usd"])
     audit(service, "sound", limit=5)
-    assert build_report(service, "judge", ReportQuery()).facts["judges"][0]["n"] == 5
+    assert build_report(service, "judge", ReportQuery()).figures["judges"][0]["n"] == 5
     assert fake.count == 50
 
 
