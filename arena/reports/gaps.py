@@ -92,7 +92,8 @@ def marks_of(service: Service, run: Run) -> tuple[dict[str, float], int | None]:
         query = select(*columns).where(col(RunResult.run_id) == run.id, col(RunResult.score).is_not(None))
         with service.store.read() as session:
             rows = session.connection().execute(query.order_by(col(RunResult.position))).all()
-        scores, verdicts = {row[0]: row[1] for row in rows}, [row[2] for row in rows]
+        scores: dict[str, float] = {item: score for item, score, _ in rows if score is not None}
+        verdicts = [row[2] for row in rows]
     else:
         benchmark, results = benchmark_of(run), load_results(service, run)
         scores = scores_by_question(benchmark, results)

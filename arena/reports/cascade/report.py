@@ -114,7 +114,9 @@ def _runs(service: Service, query: ReportQuery) -> list[Run]:
     for run in done:
         is_ruled = not run.protocol.get("judges") and run.total == run.questions * run.options["samples"]
         if is_ruled and query.benchmark in (None, run.benchmark):
-            alike[run.set_id, run.protocol.get("rule")].setdefault((run.model, run.options["samples"] > 1), run)
+            alike[run.set_id, run.protocol.get("rule")].setdefault(
+                (run.model, run.options["samples"] > 1), run
+            )
     groups = [sorted(group.values(), key=lambda run: run.options["samples"]) for group in alike.values()]
     return max(groups, key=lambda runs: (len({run.model for run in runs}) > 1, runs[0].questions), default=[])
 
