@@ -28,6 +28,7 @@ _WORKED_ANSWER = re.compile(rf"A: ?{THINK}.*?the answer is (.*?)\.?(?=\n\n|$)", 
 
 class BBH(Benchmark):
     name = "bbh"
+    version = "2"
     description = "27 hard reasoning tasks, with a chain of thought or direct"
     area = "reasoning"
     licence = "MIT"
@@ -94,9 +95,4 @@ def _tolerant(text: str, item: Item) -> Verdict:
     answer = item.answer or ""
     if re.fullmatch(r"\([A-Z]\)", answer):
         return choice.check(text, answer[1], re.findall(r"^\([A-Z]\) (.*)", item.question, re.MULTILINE))
-    *working, conclusion = re.split(r"(?i)\banswer(?: is\b:?|\**:)|^A:", text)
-    lines = [line for line in conclusion.splitlines() if line.strip(" *`")]
-    if not lines:
-        return Verdict(False, None, parsed=False)
-    given = lines[0 if working else -1].strip(" *`\"'.$")
-    return Verdict(match.fold(given).casefold() == match.fold(answer).casefold(), given)
+    return match.tolerant(text, answer, any_case=True)

@@ -20,6 +20,7 @@ FIVE_SHOT = "下面的{subject}考题各有一个正确选项。请为最后一�
 
 class CEval(MultipleChoice):
     name = "c-eval"
+    version = "2"
     description = "Chinese exam questions in 52 subjects"
     licence = "CC BY-NC-SA 4.0 (non-commercial)"
     citation = "Huang et al. 2023, C-Eval: A Multi-Level Multi-Discipline Chinese Evaluation Suite"

@@ -17,6 +17,7 @@ FIVE_SHOT = (
 
 class CMMLU(MultipleChoice):
     name = "cmmlu"
+    version = "2"
     description = "Chinese questions in 67 subjects"
     licence = "CC BY-NC-SA 4.0 (non-commercial)"
     citation = "Li et al. 2023, CMMLU: Measuring Massive Multitask Language Understanding in Chinese"

@@ -23,6 +23,7 @@ NO_CLAIMS = "The answer makes no claim, so nothing in it is unsupported and it s
 
 class Faithfulness(Benchmark):
     name = "faithfulness"
+    version = "2"
     description = "Your own context, questions and answers: a judge marks the unsupported claims"
     track = "judge"
     area = "hallucination"

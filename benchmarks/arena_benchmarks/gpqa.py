@@ -13,6 +13,7 @@ OPTIONS = ("correct_answer", "incorrect_answer_1", "incorrect_answer_2", "incorr
 
 class GPQA(MultipleChoice):
     name = "gpqa"
+    version = "2"
     description = "Graduate-level science questions; needs your Hugging Face token or file"
     licence = "CC BY 4.0 (gated)"
     citation = "Rein et al. 2023, GPQA: A Graduate-Level Google-Proof Q&A Benchmark"

@@ -28,6 +28,7 @@ PROMPTS = DataFile(
 
 class IFEval(Benchmark):
     name = "ifeval"
+    version = "2"
     description = "Instructions that a program can verify, such as a length or a format"
     area = "instructions"
     licence = "Apache-2.0"

@@ -26,6 +26,7 @@ _INSTRUCTION = "Solve this math problem step by step, and put your final answer 
 
 class Math500(Benchmark):
     name = "math-500"
+    version = "2"
     description = "500 competition math problems, checked as mathematics"
     area = "math"
     licence = "MIT"

@@ -23,6 +23,7 @@ FIVE_SHOT = (
 
 class MMLU(MultipleChoice):
     name = "mmlu"
+    version = "2"
     description = "Four-option questions in 57 subjects"
     licence = "MIT"
     citation = "Hendrycks et al. 2021, Measuring Massive Multitask Language Understanding"

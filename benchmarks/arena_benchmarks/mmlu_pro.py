@@ -31,6 +31,7 @@ OUTPUTS = ("model_outputs", "generated_text")
 
 class MMLUPro(MultipleChoice):
     name = "mmlu-pro"
+    version = "2"
     description = "Harder questions with ten options, by chain of thought"
     licence = "MIT"
     citation = "Wang et al. 2024, MMLU-Pro: A More Robust and Challenging Multi-Task Benchmark"

@@ -46,6 +46,7 @@ def modular_powers(draw: random.Random, level: int) -> tuple[str, int]:
 
 class Starter(OwnQuestions):
     name = "starter"
+    version = "2"
     description = "48 generated questions with computed answers; needs no download"
     area = "reasoning"
     licence = "part of Arena"

@@ -69,6 +69,7 @@ PROMPTS: dict[str, list[tuple[str, str | None]]] = {
 
 class StarterChat(OpenQuestions):
     name = "starter-chat"
+    version = "2"
     description = "20 short prompts of our own, graded 1-10 by a judge; no download"
     licence = "part of Arena"
     sampling = Sampling(max_tokens=200)

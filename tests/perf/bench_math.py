@@ -39,7 +39,7 @@ def main():
         pairs, errors = map(int, run.output.split()[-2:])
         rates[name] = pairs / run.cpu_seconds
         print(f"{name}: {rates[name]:,.0f} pairs per CPU-second, {errors} of {pairs:,} unlike their labels")
-    report("math checker against math-verify, times as fast", rates["ours"] / rates["peer"], at_least=5)
+    report("math checker against math-verify, times as fast", rates["ours"] / rates["peer"], at_least=15)
 
 
 if __name__ == "__main__":

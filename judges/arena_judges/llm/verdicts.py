@@ -1,93 +1,158 @@
 """Reads a grade or a choice from a judge's reply. What the judge only quotes is never its verdict."""
 
+import json
 import re
+from collections import deque
 from collections.abc import Sequence
+from functools import cache
 from typing import Literal
 
-from arena_judges.llm.json_reply import read_field, read_json
+from arena_judges import reading
+from arena_judges.llm import json_reply
+from arena_judges.reading import quoting, words
+from arena_judges.thinking import split_thinking
 
 Pick = Literal["a", "b", "tie"]
 GRADES = (1.0, 10.0)
 
-_GRADE_LABELS = ("grade", "score", "rating")
-_PICK_LABELS = ("winner", "verdict", "choice")
-_ONLY_AS_FIELD = "choice"  # in prose it is as likely to be an option of the question
-_NUMBER = r"-?[0-9]{1,4}+(?:\.[0-9]{1,6}+)?+(?: ?(?:/|out of) ?[0-9]{1,4}+)?+"
-_GRADE = re.compile(r"([0-9]{1,2}(?:\.[0-9]{1,6})?)(?: ?(?:/|out of) ?10)?")
-_LETTER = r"(?:(?:assistant|answer|response)[ _])?(?:tie|[abc])"
-_PICKS: dict[str, Pick] = {"a": "a", "b": "b", "c": "tie", "tie": "tie"}
-_QUOTATION = re.compile(r'"(?:[^"\\\n]|\\.)*+(")?|“[^“”\n]*+(”)?|```(?s:.*?)(```)|`[^`\n]*+(`)?')
-_DECIDING = re.compile(
-    r"\b(?:rat(?:e|ed|ing)|scored?|graded?|verdict|winner|give|deserves|follows|better|therefore)\b", re.I
+_GRADE_FIELDS = ("grade", "score", "rating")
+_PICK_FIELDS = ("winner", "verdict", "choice", "preference", "preferred", "better", "decision")
+_GRADE_LABEL = (
+    "grade|score|rating|puntuación|calificación|pontuação|nota|bewertung|punteggio|оценка"
+    "|评分|得分|分数|評価|スコア|점수|평점"
 )
-_ANNOUNCING = re.compile(r"\b(?:my|final) (?:verdict|rating)(?: is| would be)?:? $", re.I)
-# A bracket that the judge reports, rejects or repeats from its instructions.
-_MENTION = re.compile(
-    r"\b(?:returns|outputs|prints|output is|than|not) \[\[\w{1,2}\]\]"
-    r"|\[\[A\]\] if .{0,120}\[\[C\]\] for a tie"
+_PICK_LABEL = (  # "choice" in prose is as likely to be an option of the question
+    "winner|verdict|preference|decision|(?:better|preferred) (?:answer|response)|ganador|gagnant|gewinner"
+    "|победитель|获胜者|胜者|勝者|승자"
 )
-_CITING = re.compile(
-    r"\b(?:says?|said|wrote|writes|ends|contains|includes|claims|asks|demands|itself|example|format)\b", re.I
+_NUMBER = r"-?[0-9]{1,4}+(?:[.,][0-9]{1,6}+)?+(?:\*{0,2} ?(?:/|out of) ?[0-9]{1,4}+)?+"
+_GRADE = re.compile(r"([0-9]{1,2}(?:\.[0-9]{1,6}|,[0-9])?)(?:\*{0,2} ?(?:/|out of) ?10)?")
+_SLOT = r"(?:(?:assistant|answer|response|model|output|candidate|option|回答|助手)[ _]?)?"
+_TIE = r"(?:(?:it's |it is )?an? )?(?:tied?|draw|equal(?:ly good)?|same|平局|empate)"
+_LETTER = rf"(?:{_TIE}|[ab] ?(?:>>?|<<?|=) ?[ab]|{_SLOT}(?:[abc]|\([ab]\)))(?![a-z0-9])"
+_PICKS: dict[str, Pick] = {"a": "a", "b": "b", "c": "tie"}
+# Verdicts in a sentence. They count only where the judge gave no labelled one, and all agree.
+_GRADE_SAID = (
+    r"\b(?:I(?:'d|'ll| would| will)? (?:rate|give|score|grade|award|assign)|(?:it|this|answer|response) "
+    r"(?:deserves|earns|gets|scores|merits))(?: (?:it|this|the|answer|response|an?|as|at|solid|overall))* \**"
+    rf"({_NUMBER})(?=\**(?:[.,!]|$| (?:because|for|as|since|overall)\b)|(?<=10))"
 )
-_WRAPPING = " \t\r\n*_`\"'“”[]."
+_PICK_SAID = (
+    rf"(?:^|[.,:] |\b(?:so|therefore|thus|overall|think|that) )\**(?:({_SLOT}(?-i:[AB]))\** (?:wins"
+    r"|is (?:the )?"
+    r"(?:clearly |slightly |much )?(?:better|winner)(?: one| answer| response)?)(?: than \w+(?: [AB])?)?"
+    rf"(?: overall)?|(?:it's|it is|this is|I call it|they are|both(?: answers| responses)? are) \**({_TIE})"
+    rf"|I (?:prefer|choose|pick) \**({_SLOT}(?-i:[AB])))\**(?=[.!]|$|,? (?:because|as|since)\b)"
+)
+# A bracket that the judge rejects, or repeats from its instructions.
+_MENTION = re.compile(r"\b(?:output is|than|not) \[\[\w{1,2}\]\]|\[\[A\]\] if .{0,120}\[\[C\]\] for a tie")
+_OR = re.compile(
+    rf"[\]* ]*(?:{words.OR}|to|[-–/]) ?[\[*]*(?:\d{{1,2}}\b(?! [a-z]+s\b)|{_SLOT}(?-i:[AB])\W*$)", re.I | re.M
+)
 
 
 def read_grade(text: str) -> float | None:
-    """A grade from 1 to 10, given as JSON, as `[[7]]`, as `Rating: 7` or alone."""
-    return as_grade(_find(text, _GRADE_LABELS, _NUMBER))
+    """A grade from 1 to 10, given as JSON, as `[[7]]`, as `Rating: 7`, in a tag, in a sentence or alone."""
+    return as_grade(_find(text, _GRADE_FIELDS, _GRADE_LABEL, _NUMBER, _GRADE_SAID))
 
 
 def as_grade(value: object) -> float | None:
-    found = _GRADE.fullmatch(str(value).strip(_WRAPPING).lower())
-    return float(found[1]) if found and GRADES[0] <= float(found[1]) <= GRADES[1] else None
+    found = _GRADE.fullmatch(_bare(value))
+    grade = float(found[1].replace(",", ".")) if found else None
+    return grade if grade and GRADES[0] <= grade <= GRADES[1] else None
 
 
 def read_pick(text: str) -> Pick | None:
-    """The better slot, given as JSON, as `[[A]]`, as `Verdict: A` or alone. C means a tie."""
-    value = str(_find(text, _PICK_LABELS, _LETTER)).strip(_WRAPPING).lower()
-    return _PICKS[re.split("[ _]", value)[-1]] if re.fullmatch(_LETTER, value) else None
+    """The better slot, given as JSON, as `[[A]]` or `[[A>B]]`, as `Verdict: A` or alone. C means a tie."""
+    return _as_pick(_find(text, _PICK_FIELDS, _PICK_LABEL, _LETTER, _PICK_SAID))
+
+
+def _as_pick(written: object) -> Pick | None:
+    value = _bare(written).removesuffix(" is better")
+    if not re.fullmatch(_LETTER, value):
+        return None
+    if "=" in value or re.fullmatch(_TIE, value):
+        return "tie"
+    return _PICKS[value[0] if ">" in value else value.rstrip(")")[-1]]
+
+
+def _bare(value: object) -> str:
+    return re.sub(r" \([^()]{3,}\)$", "", str(value).strip(quoting.WRAPPING).lower()[:200])
 
 
 def read_reason(text: str) -> str:
     """The judge's explanation: the `reason` of a JSON reply, else the reply itself."""
-    found = read_json(text, "reason", *_GRADE_LABELS, *_PICK_LABELS)
+    found = json_reply.read_json(text, "reason", *_GRADE_FIELDS, *_PICK_FIELDS)
     return text.strip() if found is None else str(found.get("reason") or "")
 
 
-def _find(text: str, labels: Sequence[str], value: str) -> object:
+def _find(text: str, fields: Sequence[str], labels: str, value: str, said: str) -> object:
     """The verdict as the judge wrote it. The clearest form wins, and of several in one form the last."""
-    field = read_field(text, *labels)
-    if field is not None and text.rstrip(" \t\r\n`").endswith("}"):
-        return field
-    names = "|".join(name for name in labels if name != _ONLY_AS_FIELD)
-    label = rf"\b(?:{names})(?: is| of)?[\s*_:=]{{0,8}}+"
-    bracketed = rf"\[\[[ *]{{0,2}}({value})[ *]{{0,2}}\]\]"
-    # A value without double brackets must end its sentence: "a score of 3 goals" is no grade.
-    plain = rf"(?<=[\s*_:=])\[?({value})(?:\]|[*_ ]{{0,4}}+(?:\.?\r?$|\.\s))"
-    heading = rf"(?:^[ *#]{{0,6}}(?:final |overall )?|\. )(?=\w+\*{{0,2}}:){label}{plain}"
-    own_words = _MENTION.sub(" … ", _QUOTATION.sub(_without_quotation, text))
-    for form in (
-        label + bracketed,
-        rf"(?<![\w\])]){bracketed}[\s*.]*+\Z",
-        heading,
-        rf"(?<![\w\])]){bracketed}",
-    ):
-        if found := re.findall(form, own_words, re.IGNORECASE | re.MULTILINE):
-            return found[-1]
+    text = reading.without_tokens(text if _is_json(text) else split_thinking(text)[0])
+    field, pieces, position = None, [], 0
+    for found in json_reply.objects(text):
+        own = json_reply.field(text, found, *fields)
+        field = field if own is None else own
+        if own is not None and not text[found.end : found.end + 20].strip(quoting.WRAPPING):
+            return own
+        if found.closed or own is not None or not text[: found.start].strip(" \n`json"):
+            pieces.append(text[position : found.start])
+            position = found.end
+    prose = _MENTION.sub(" … ", quoting.own_words(" … ".join([*pieces, text[position:]])))
+    *labelled, in_passing, in_a_sentence = _forms(labels, value, said)
+    for form in labelled:
+        if written := _written(form, prose):
+            return written[-1]
     if field is not None:
         return field
-    if found := re.findall(label + plain, own_words, re.IGNORECASE | re.MULTILINE):
-        return found[0] if len(set(found)) == 1 else None  # several are the grades of its parts
-    alone = re.fullmatch(value, text.strip(_WRAPPING), re.IGNORECASE)
-    return alone and alone[0]
+    if written := _written(in_passing, prose) or _written(in_a_sentence, prose):
+        # Several are the grades of its parts.
+        return written[0] if len({as_grade(each) or _as_pick(each) for each in written}) == 1 else None
+    alone = re.match(rf"({value})(?:[*.]*\Z|[*.]* *\n\n| \([^()\d]*\)\Z)", text.strip(quoting.WRAPPING), re.I)
+    return alone[1] if alone and not re.search(r"\n\W*(?:\d|[AB]\b)", text.strip()) else None
 
 
-def _without_quotation(found: re.Match[str]) -> str:
-    """Drop a quotation, unless it is the judge's own verdict: I rate it as "Rating: [[9]]"."""
-    if not any(found.groups()):  # never closed, like the mark in 5" disk
-        return found[0]
-    lead_in = re.split(r"[.!?]\s", found.string[max(0, found.start() - 120) : found.start()])[-1]
-    ends_reply = not found.string[found.end() : found.end() + 20].strip(_WRAPPING)
-    is_last_word = ends_reply and (not lead_in.strip(_WRAPPING) or _DECIDING.search(lead_in))
-    is_own = (is_last_word or _ANNOUNCING.search(lead_in)) and not _CITING.search(lead_in)
-    return found[0].strip('"“”`') if is_own else " … "
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _written(form: re.Pattern[str], prose: str) -> list[str]:
+    """A hedge, as in "Score: 7 or 8", is kept as a verdict that cannot be read."""
+    found = deque(form.finditer(prose), reading.MAX_CUES)
+    own = (each for each in found if not quoting.is_cited(prose, each.start("verdict"), each.end()))
+    return ["" if _OR.match(prose, each.end(each.lastindex or 0)) else _value(each) for each in own]
+
+
+def _value(found: re.Match[str]) -> str:
+    return next(group for group in reversed(found.groups()) if group)
+
+
+@cache
+def _forms(labels: str, value: str, said: str) -> list[re.Pattern[str]]:
+    """The ways to write a verdict, clearest first. The empty group `verdict` marks where it starts."""
+    name = rf"(?<![a-z])(?:{labels})"
+    label = rf"{name}(?: ?\((?:1 ?(?:-|to) ?10|out of 10)\))?(?: is| of|为|是)?[\s*_:：=]{{0,8}}+"
+    bracketed = rf"\[\[[ *]{{0,2}}({value})[ *]{{0,2}}\]\]"
+    # A value without double brackets must end its clause: "a score of 3 goals" is no grade.
+    plain = (
+        rf"(?<![a-z])\[?({value})(?:\]|[*_ ]{{0,4}}+(?:[.!。]?$|[.!]\s|[分점点]|\((?!(?:out )?of|max"
+        r"|/)|[-–—|] ?(?!\d)"
+        r"|[,;] (?!\d)|(?:because|since|points?)\b))"
+    )
+    start = "(?P<verdict>)"
+    forms = (
+        rf"{start}{label}{bracketed}",
+        rf"(?<![\w\])]){start}{bracketed}[\s*.]*+\Z",
+        rf"{start}(?:<(?:final_)?(?:{labels})>\s*+|\[RESULT\]:? ?\(?)({value})(?=\s*+<|\)?[\s.]*+$)",
+        rf"(?:^[ *#-]{{0,6}}+|[.。] ?){start}\**+(?:my )?(?:final "
+        rf"|overall )(?={name}[^:：\n]{{0,12}}[:：]){label}{plain}",
+        rf"(?:^[ *#-]{{0,6}}+|[.。] ?){start}\**+(?:my )?(?={name}"
+        rf"(?: ?\([^()\n]{{1,12}}\))?\**[:：]){label}{plain}",
+        rf"(?<![\w\])]){start}{bracketed}",
+        rf"{start}{label}{plain}",
+        rf"{start}(?:{said}|\\boxed\{{(?:\\text\{{)?({value})\}}[\s$}}.\\\])]*+\Z)",
+    )
+    return [re.compile(form, re.I | re.M) for form in forms]

@@ -33,5 +33,5 @@ def same_answer(rule: str, first: str, second: str) -> bool:
     if rule == "tolerant":
         from arena_judges.rules import match
 
-        return match.fold(first) == match.fold(second)
+        return match.canonical(match.fold(first)) == match.canonical(match.fold(second))
     return False

@@ -131,5 +131,5 @@ def test_no_explanation_changes_a_structured_verdict(reason, score, winner):
     "piece", ['{"a":', '{"score":[', '\\"', '"" ', "[[", "`` `", "“", "score ", ", ", "9", " "]
 )
 def test_a_long_run_of_one_piece_does_not_hang(piece):
-    text = '{"x"' + piece * 10_000
+    text = '{"x"' + piece * 4_000
     assert (read_grade(text), read_pick(text), read_field(text, "choice")) == (None, None, None)

@@ -16,7 +16,10 @@ def check(response: str, answer: str) -> Verdict:
     given = extract(response)
     if given is None:
         return Verdict(False, None, parsed=False)
-    correct = _settle(given, boxed(answer) or answer.rpartition("####")[2].strip())
+    wanted = boxed(answer) or answer.rpartition("####")[2].strip()
+    if given.endswith("!") and not boxed(response) and _settle(given.rstrip("!"), wanted):
+        given = given.rstrip("!")  # outside a box it may be an exclamation as well as a factorial
+    correct = _settle(given, wanted)
     return Verdict(bool(correct), given[:LONGEST], parsed=correct is not None)
 
 

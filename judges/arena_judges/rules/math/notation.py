@@ -95,6 +95,12 @@ def _transposed(found: re.Match[str]) -> str:
     return found[0] if ("&" in text and "\\\\" in text) or re.search(r"[)\]], ?[(\[]", text) else ""
 
 
+def _system(found: re.Match[str]) -> str:
+    """Equations in rows are a list. Rows with conditions are a function in pieces, and stay as they are."""
+    rows = [row.strip(" ,&") for row in re.sub("& ?= ?&?", "=", found[2]).split("\\\\") if row.strip()]
+    return ", ".join(rows) if all("=" in row and "&" not in row for row in rows) else found[0]
+
+
 def _greek(found: re.Match[str]) -> str:
     return "\\" + unicodedata.name(found[0]).split()[-1].lower().replace("lamda", "lambda") + " "
 
@@ -117,6 +123,13 @@ _BEFORE_SIGNS: list[_Rule] = [
     (r"\\\\(?=[a-z]{2})(?!.*\\end|end)", r"\\"),
     (r"\\\\\[\d[^\]]{0,8}\]", r"\\\\"),
     (r"(?<=\d)(?:,\\! ?|\{,\}|\\,|\\ )(?=\d{3}(?!\d))", ""),
+    (r"(?<=\d)\{,\}(?=\d)", "."),  # a decimal comma
+    (r"(?<=\d)\.(?=/)", ""),
+    (
+        r"(?:\\left ?\\\{ ?)?\\begin\{(cases|aligned|align\*?"
+        r"|array(?=\}\{r?c?l+\}))\}(?:\{\w+\})?(.*)\\end\{\1\}",
+        _system,
+    ),
     (r"^-?\d{1,3}(?: \d{3})+(?![\d/,])", lambda found: found[0].replace(" ", "")),
     (r"\{(\d+) ?\\over ?(\d+)\}", r"\\frac{\1}{\2}"),
     (r"\\d?frac\{d([a-z])\}\{d[a-z]\}", r"\1'"),
@@ -153,6 +166,7 @@ _AFTER_SIGNS: list[_Rule] = [
     (r"(?<=\d) ([kc]?m|ft|mi)/(s|h|hr|sec|min)\b", rf" {WORD}\1/{WORD}\2"),
     (rf"° ?{_W}([CF])\b", rf" {WORD}°\1 "),
     (rf"\( ?({WORD}or [^()]*)\)$", r"\1"),
+    (rf"(?<=[\d}}]) ?\( ?((?:{WORD}[a-zA-Z]{{2,}}+ ?)++)\)$", r" \1"),  # 12 (units)
     (rf"(?<=\d_\{{) {WORD}({'|'.join(NUMBERS)}) (?=\}})", lambda found: str(NUMBERS.index(found[1]))),
     (r"(?<![\w}^])(?:\((\d+)\)|(\d+))_ ?(?:\{ ?\(?(\d+)\)? ?\}|(\d+))", rf"\1\2 {WORD}(base\3\4) "),
     (rf"(?<=\d) \(?(?:{_W}in )?{_W}base (\d+) ?\)?", rf" {WORD}(base\1) "),

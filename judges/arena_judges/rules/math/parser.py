@@ -25,6 +25,11 @@ _OR, _AND, _IS, _ARE = (WORD + word for word in ("or", "and", "is", "are"))
 _RELATIONS = ("=", "≈", "<", ">", "≤", "≥", "≠", "∈")
 _MATRICES = [rf"\begin{{{name}}}" for name in ("pmatrix", "bmatrix", "matrix", "smallmatrix", "array")]
 _MAX_SIGNS = 4
+_OPERATORS = (r"\int", r"\iint", r"\oint", r"\sum", r"\prod", r"\lim")  # these take in a whole sum
+_DENIALS = {
+    WORD + word
+    for word in ("not", "never", "cannot", "if", "unless", "maybe", "perhaps", "wrong", "incorrect", "twice")
+}
 
 
 def parse(text: str) -> Node:
@@ -70,11 +75,30 @@ class _Parser(ExpressionParser):
         return self.take(word, sign)
 
     def relation(self) -> Node:
-        sides, signs = [self.set_operations()], []
+        sides, signs = [self.name() or self.set_operations()], []
         while sign := self.take(*_RELATIONS, _IS, _ARE, ":"):
             signs.append(sign if sign in _RELATIONS else "=")
             sides.append(self.set_operations())
         return Node("relation", tuple(sides), " ".join(signs)) if signs else sides[0]
+
+    def name(self) -> Node | None:
+        """A left side that is not arithmetic, such as det(A) or a limit, only names the right side."""
+        if self.depth or not {"=", "≈"}.intersection(self.pending):
+            return None
+        left, outside, depth = [], [], 0
+        for token in reversed(self.pending):
+            if not depth and token in (*_RELATIONS, ",", ";", _OR, _IS, _ARE):
+                break
+            depth += (token in ("(", "[", "{", r"\{")) - (token in (")", "]", "}", r"\}"))
+            left.append(token)
+            outside += [token] * (not depth)
+        if not left or token not in ("=", "≈") or _is_readable(left):
+            return None
+        is_sum = {"+", "-"}.intersection(outside) and left[0] not in _OPERATORS
+        if is_sum or left[0][0].isdigit() or _DENIALS.intersection(part.lower() for part in outside):
+            return None
+        del self.pending[-len(left) :]
+        return Node("symbol", label="".join(part.lstrip(WORD + "\\") for part in left if part not in "(){}"))
 
     def set_operations(self) -> Node:
         node = self.ratio()
@@ -178,6 +202,16 @@ class _Parser(ExpressionParser):
         while self.take(sign):
             items.append(read())
         return tuple(items)
+
+
+def _is_readable(left: list[str]) -> bool:
+    parser = _Parser(left)
+    try:
+        node = parser.set_operations()
+    except Unsettled:
+        return False
+    is_phrase = len(left) > 1 and any(part.kind == "words" for part in walk(node))
+    return not parser.pending and not is_phrase and node.kind not in ("∪", "∩")
 
 
 def _multiply_out(node: Node) -> Node:

@@ -42,6 +42,10 @@ def _readings(given: str, wanted: str) -> Iterator[tuple[str, str]]:
     yield joined
     if joined != (given, wanted) and "," in given and "," in wanted:  # 45,135 may be a list
         yield given, wanted
+    if re.fullmatch(r"-?\d+,\d\d?(?: .*)?", given) and "," not in wanted:  # a decimal comma
+        yield given.replace(",", ".", 1), wanted
+    if f"{WORD}dozen" in given:  # the question may count in dozens
+        yield given.replace(f"{WORD}dozen", f"{WORD}unit"), wanted
     ours, theirs = (set(_COUNTER.findall(text)) for text in joined)
     if len(ours) == len(theirs) == 1 and ours != theirs:  # kπ and nπ are the same family of angles
         yield _COUNTER.sub(theirs.pop(), joined[0]), joined[1]
