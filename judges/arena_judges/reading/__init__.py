@@ -44,6 +44,8 @@ _CUE = (
     rf"|{words.SECOND_THOUGHT}[^\n\d]{{0,40}}?\b(?:it(?:'s| is| should be| must be)|make that|I meant?)"
     r"(?: actually| really)?(?= (?!not|wrong|incorrect|mistaken|right|correct|fine|an?\b))"
 )
+# One look rules out most places, which is far quicker than trying every cue there.
+_MAY_START = r"(?=[a-z](?<![a-z\\].)(?:[a-z'’: ]|[^\x00-\x7f])|[^\x00-\x7f]|[<#]|[{,]\s{0,20}[\"']|\\b)"
 _SUPPOSING = re.compile(
     r"(?:\b(?:if|whether|unless|suppos\w+|assum\w+|(?:\w+n't|not|people|many|some|might|may|wrongly)"
     r" (?:think|believe|say|sure|claim)|thought|false|si|se|wenn|falls|ob|если|no creo que)(?: that)?"
@@ -56,7 +58,7 @@ _SUPPOSING = re.compile(
 # What the answer would be to some other question.
 _ASIDE = re.compile(r"\b(?:if|had)\b[^.\n]{1,150}\banswer would be\b|\bif you meant?\b|(?:如果|假如)问", re.I)
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。\n]")
-_SECOND_THOUGHT = re.compile(words.SECOND_THOUGHT, re.I)
+_SECOND_THOUGHT = re.compile(_MAY_START + words.SECOND_THOUGHT, re.I)
 _WITHDRAWAL = re.compile(
     r"(?:[^\n.,;]{0,60}?[.!\n…]|[^\n.,;]{0,30},)?[\W_]{0,12}"
     rf"(?:(?:{words.SECOND_THOUGHT}|but|hmm+|no|actually|however|oh)\W{{1,4}}){{0,4}}{words.RETRACTION}"
@@ -88,7 +90,7 @@ def without_tokens(text: str) -> str:
 
 def cues(*more: str) -> re.Pattern[str]:
     """What announces an answer, with the ways that are particular to one kind of answer."""
-    return re.compile("|".join([*more, _CUE]), re.I | re.M)
+    return re.compile(f"{_MAY_START}(?:{'|'.join([*more, _CUE])})", re.I | re.M)
 
 
 def statements(text: str, cue: re.Pattern[str]) -> Iterator[Statement]:
