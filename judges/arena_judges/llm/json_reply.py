@@ -53,7 +53,7 @@ def _extent(text: str, start: int) -> tuple[int, bool]:
         depth += (brace[0] == "{") - (brace[0] == "}")
         if not depth:
             return brace.end(), True
-    return len(text), text.rstrip(" \r\n`").endswith("}")
+    return len(text), False
 
 
 def _repaired(text: str) -> object:

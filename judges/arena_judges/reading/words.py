@@ -20,8 +20,7 @@ ANSWER = _any(
     """respuesta resposta risposta r[ée]ponse (?:end)?antwort antwoord ответ відповідь отговор odpowiedź
     odpověď odgovor ceva[pb]ı? yanıt jawaban(?:nya)? jawapan(?:nya)? đáp_án đáp_số câu_trả_lời svar(?:et)?
     vastaus válasz răspuns(?:ul)? απάντηση jibu sagot (?:ال)?[إا]جابة (?:ال)?جواب پاسخ ה?תשובה""",
-    "उत्तर जवाब উত্তর பதில் விடை సమాధానం คำตอบ 정답 답변 (?<![가-힣])답 答え 正解 解答"
-    " 回答 答案 (?<![问回解])答",
+    "उत्तर जवाब উত্তর பதில் விடை సమాధానం คำตอบ 정답 답변 (?<![가-힣])답 答え 正解 解答 回答 答案 (?<![问回解])答",
 )
 CORRECT = _any(
     """correct[ae]? corret+a certa giusta esatta final[ea]? definitiva corect akhir(?:nya)? yang benar tepat

@@ -46,7 +46,7 @@ _AGAINST = re.compile(
 _SENTENCE_END = re.compile(r"[.}\"'*]{0,3} ?(?:\n|$)|\. |,? (?:because|since)\b|, (?:as|which)\b")
 _LONE_LETTER = re.compile(r"(?<![\w'^\\/])[A-Z](?![A-Za-z0-9'])")
 _BEFORE_WORDING = re.compile(r"\)?(?:[.:,)]| [-–—])? ?[(\"]?")
-_CALLED = re.compile(rf"\b(?:is|be|in|with|to) (?:{NOUN} \(?|\()\Z")
+_CALLED = re.compile(rf"\b(?:is|be|in|with) (?:{NOUN} \(?|\()\Z")
 _BECAUSE = re.compile(r"\W{0,3}([A-Z])\)?(?:,? (?:because|since)\b|, as\b| [-–—] )")
 
 
