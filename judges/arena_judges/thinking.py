@@ -35,7 +35,8 @@ _WRAPPER = re.compile(
 
 def split_thinking(text: str) -> tuple[str, str]:
     """Return (answer, thinking). Tags that an answer merely mentions are left alone."""
-    kept, thoughts = [], []
+    kept: list[str] = []
+    thoughts: list[str] = []
     position = fences = counted = 0
     while opening := _OPENING.search(text, max(position, counted)):
         marker, before = opening[0].lower(), text[max(position, opening.start() - 20) : opening.start()]

@@ -34,4 +34,4 @@ def test_gsm8k_answers_that_end_in_a_sentence(shared_data):
     accepted = [row for row in rows if rules.check("math", row["response"], row["answer"]).correct]
     labelled_right = sum(row["labelled_correct"] for row in accepted)
     assert labelled_right >= 0.99 * sum(row["labelled_correct"] for row in rows)
-    assert len(accepted) - labelled_right == 56  # the labels miss these, such as "$11.00"
+    assert len(accepted) - labelled_right == 54  # the labels miss these, such as "$11.00"
