@@ -46,7 +46,8 @@ def test_names_join_only_through_aliases(configure):
     report = correlate(service, table)
     assert (report["benchmarks"][0]["n"], report["unmatched"]) == (2, {"GPT4": ["gpt-4"]})
     assert report["benchmarks"][0]["spearman"] is None and "perhaps gpt-4" in report["warnings"][-1]
-    assert correlate(service, table, aliases={"GPT4": "gpt-4"})["benchmarks"][0]["spearman"] == 1
+    (joined,) = correlate(service, table, aliases={"GPT4": "gpt-4"})["benchmarks"]
+    assert joined["spearman"] == pytest.approx(1)
     with pytest.raises(InputError, match="makes them one"):
         correlate(service, table, aliases={"GPT4": "c"})
 

@@ -23,7 +23,7 @@ TOO_FEW = Markup(
 )
 TO_ADDRESS = """(a, b, rule, margin) => {
     const view = Object.entries({a, b, rule, margin}).filter(([, value]) => value);
-    if (a && b) history.replaceState(null, "", "?" + new URLSearchParams(view));
+    if (a && b) history.replaceState(null, "", location.pathname + "?" + new URLSearchParams(view));
 }"""
 
 
