@@ -117,6 +117,8 @@ def test_a_visit_on_a_phone(site, page, fake):
     reach(page, "ready")
     spills = "buttons => buttons.filter(button => button.scrollWidth > button.clientWidth).length"
     assert page.locator("#votes button").evaluate_all(spills) == 0
+    modes = page.locator("#modes label").last.bounding_box()
+    assert modes["x"] + modes["width"] <= 320 - 12
     heard = "".join(texts)
     assert "A plain answer." in heard and not any(name in heard for name in NAMES)
 
