@@ -11,6 +11,7 @@ from arena.battles.turns import turns_of
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.live import Charge, IssuedBattle
+from arena.store.runs import Run
 from arena.store.votes import Battle, Vote
 from arena.votes.writing import delete_votes
 
@@ -56,7 +57,8 @@ def _judge_calls_quoting(service: Service, ids: Iterable[str]) -> list[str]:
             return []
         openings = [turns_of(battle)[0] for battle in voted]
         quotes = [[text.strip() for text in (turn.prompt, turn.a.text, turn.b.text)] for turn in openings]
-        later = select(Call.key, Call.request).filter_by(purpose="judge", run_id=None)
+        later = select(Call.key, Call.request).filter_by(purpose="judge")
+        later = later.where(~select(Run.id).where(Run.id == Call.run_id).exists())
         later = later.where(Call.created_at >= min(battle.created_at for battle in voted))
         keys = []
         for key, request in session.exec(later.execution_options(yield_per=500)):
