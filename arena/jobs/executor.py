@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from arena.service import Service
 from arena.store.batching import Batcher, retry_outages
 from arena.store.jobs import Job
 from arena.wording import count
+from arena_judges.chat import CallFailed
 
 log = logging.getLogger("arena.jobs")
 T = TypeVar("T")
@@ -135,8 +137,12 @@ class Executor:
         self._usd += done.usd
         job, streak = self._work.job, max(2, STREAK_CALLS // self._work.calls_per_task)
         failures = self._failures_in_a_row = self._failures_in_a_row + 1 if done.failure else 0
-        if failures and failures % streak == 0 and job.identities:
-            raise GaveUp(f"{count(failures, self._work.noun)} in a row failed, the last with: {done.failure}")
+        if not failures or failures % streak or not job.identities:
+            return None
+        with suppress(CallFailed):
+            if failures < MAX_STREAKS * streak:
+                return await self._work.probe(job.identities)
+        raise GaveUp(f"{count(failures, self._work.noun)} in a row failed, the last with: {done.failure}")
 
     def _store(self, batch: list[list[dict[str, Any]]]) -> list[None]:
         """The first result stands, and none is added to a start that has ended.

@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from sqlmodel import Session, col
 from typing_extensions import TypedDict
 
+from arena.calls.budget import overspent
 from arena.errors import NotFound
 from arena.jobs import roster
 from arena.jobs.work import work_of
@@ -36,6 +37,7 @@ class JobView(TypedDict):
     budget_usd: float | None
     seconds_left: float | None
     waiting_for: str | None  # such as a model's download
+    warnings: list[str]
     created_at: float
     finished_at: float | None
 
@@ -95,6 +97,7 @@ def job_view(service: Service, job: Job) -> JobView:
         budget_usd=budget.cap_usd if budget else None,
         seconds_left=(total - done) * (time.time() - job.started_at) / new if is_served and new > 0 else None,
         waiting_for=next(filter(None, statuses), None) if is_served else unserved,
+        warnings=list(filter(None, [budget and overspent(service.store, budget.id)])),
         created_at=job.created_at,
         finished_at=job.finished_at,
     )

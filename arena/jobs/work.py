@@ -89,6 +89,13 @@ class Work(ABC):
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
         return await retry_outages(partial(work, *arguments), self.service.settings.runs.database_patience)
 
+    async def probe(self, names: Iterable[str]) -> None:
+        """Ask each model one harmless question, on the job's budget."""
+        for name in names:
+            await self.service.ledger.model(
+                name, "probe", run_id=self.job.id, budget_id=self.job.budget_id
+            ).probe()
+
     def prepare(self) -> None:  # noqa: B027
         """Load what the tasks share."""
 

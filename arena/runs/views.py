@@ -7,7 +7,7 @@ from sqlmodel import Session, col
 from typing_extensions import TypedDict
 
 from arena.jobs.views import job_view, spent
-from arena.runs import protocol
+from arena.runs import protocol, unanswered
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.runs import ACTIVE, Run, RunResult
@@ -95,6 +95,7 @@ def run_view(service: Service, run: Run) -> RunView:
         warnings = run.warnings + (_early_warnings(session, run) if going else summary.get("warnings", []))
         if not going and counts["pending"] and headline.get("n"):
             warnings.append("The score is of the questions that came first, which are not a random sample.")
+    said = [unanswered.first_line(service, run, counts) if not going else None, *warnings, *job["warnings"]]
     return RunView(
         id=run.id,
         job=run.job_id,
@@ -128,7 +129,7 @@ def run_view(service: Service, run: Run) -> RunView:
         baselines=run.options.get("baselines", []),
         template=run.options.get("template"),
         protocol=protocol.of_run(run),
-        warnings=list(dict.fromkeys(warnings)),
+        warnings=list(dict.fromkeys(filter(None, said))),
         seconds_left=job["seconds_left"],
         waiting_for=job["waiting_for"],
         created_at=run.created_at,

@@ -1,30 +1,66 @@
 """A run as a kind of job: each task is one sample of one question."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, delete, exists, func, select, update
 from sqlmodel import Session, col
 
+from arena.calls.ledger import LedgerModel
+from arena.calls.rows import DOUBTFUL
 from arena.jobs.ending import is_active
-from arena.jobs.work import FAILED, Done, Progress, Work
+from arena.jobs.work import FAILED, Done, GaveUp, Progress, Work
 from arena.runs import item_sets, queries, summary
 from arena.runs.grading import Grader, Task
+from arena.store.calls import Call
 from arena.store.encoding import reply_from_json
 from arena.store.runs import Run, RunAnswer, RunResult
+from arena_judges.chat import CallFailed, Reply, Request
+
+MAYBE_TROUBLE = ("refused", "empty", "ungraded")
+
+
+@dataclass(slots=True)
+class _AfterJudges(LedgerModel):
+    """Buys no answer until the judges have shown that they can grade it."""
+
+    work: "RunWork" = field(kw_only=True)
+
+    async def ask(self, request: Request) -> Reply:
+        if self.work.judges_checked is None and await self.ledger.find(self.describe(request)[0]):
+            return await LedgerModel.ask(self, request)
+        await self.work.check_judges()
+        return await LedgerModel.ask(self, request)
 
 
 class RunWork(Work):
     """The run has its job's id."""
+
+    judges_checked: asyncio.Future[None] | None = None
 
     def prepare(self) -> None:
         self._run = run = queries.get_run(self.service, self.job.id)
         benchmark = queries.benchmark_of(run)
         if benchmark.version != run.protocol["version"] and run.source != "rescored":
             self._grade_anew(benchmark.version)
-        self._grader = Grader(run, benchmark, self.service.ledger.model)
+        self._grader = Grader(run, benchmark, self._model)
         self.calls_per_task = 1 + bool(benchmark.options.judges)
+
+    def _model(self, name: str, purpose: str, **details: Any) -> LedgerModel:
+        if purpose == "judge" or not self._grader.benchmark.options.judges:
+            return self.service.ledger.model(name, purpose, **details)
+        return _AfterJudges(self.service.ledger, self.service.models.get(name), purpose, work=self, **details)
+
+    async def check_judges(self) -> None:
+        if self.judges_checked is None:
+            self.judges_checked = asyncio.ensure_future(self.probe(self._grader.benchmark.options.judges))
+        try:
+            await asyncio.shield(self.judges_checked)
+        except CallFailed as error:
+            raise GaveUp(f"No answer was bought, since a judge does not work: {error}") from error
 
     def _grade_anew(self, version: str) -> None:
         """An upgrade changed the scoring, and the two ways must not mix. The stored replies are reused."""
@@ -67,9 +103,25 @@ class RunWork(Work):
 
     def reopen(self, session: Session) -> None:
         session.execute(delete(RunResult).filter_by(run_id=self.job.id, outcome=FAILED))
+        self._forget_doubtful(session)
         total, done, _ = self.progress(session)
         if done < total:
             session.execute(update(Run).filter_by(id=self.job.id).values(summary=None))
+
+    def _forget_doubtful(self, session: Session) -> None:
+        """Results that rest on what may have been a provider's trouble, or on a call since asked again."""
+        odd = select(RunResult).filter_by(run_id=self.job.id).where(col(RunResult.outcome).in_(MAYBE_TROUBLE))
+        for result in session.scalars(odd).all():
+            keys = [key for used in result.calls.values() for key in used]
+            is_stale = (DOUBTFUL & (col(Call.finish) != "length")) | (
+                col(Call.created_at) > result.created_at
+            )
+            if session.scalar(select(exists().where(col(Call.key).in_(keys), is_stale))):
+                session.execute(
+                    delete(RunResult).filter_by(
+                        run_id=self.job.id, position=result.position, sample=result.sample
+                    )
+                )
 
     def progress(self, session: Session) -> Progress:
         total = select(col(Run.total)).filter_by(id=self.job.id).scalar_subquery()

@@ -81,6 +81,8 @@ def _announce(service: Service, host: str, port: int) -> None:
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     if key := create_first_key(service.store):  # printed, not logged
         print(f"Your admin key, shown only this once: {key}", flush=True)
+    if unpriced := service.models.daily_limit_warning():
+        log.warning("%s", unpriced)
     log.info("Arena is at http://%s:%d. Ctrl-C stops it.", shown, port)
     if host in ("0.0.0.0", "::"):
         log.info("Other machines reach it at http://%s:%d, or by its IP address.", socket.gethostname(), port)

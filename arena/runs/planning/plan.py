@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from arena.errors import InputError
 from arena.judging.judges import choose, require_model, weak_warnings
+from arena.models.address import HOSTED, is_known_server
 from arena.runs import item_sets, protocol, sources
 from arena.runs.planning import baselines
 from arena.runs.planning.request import RunRequest
@@ -19,7 +20,11 @@ from arena_benchmarks import catalogue
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import first_few, unknown
 from arena_benchmarks.records import Item, Options
+from arena_benchmarks.retired import retired_on
 from arena_judges.chat import Reply
+
+if TYPE_CHECKING:
+    from arena.models.client import Client
 
 Replies = Mapping[tuple[str, int], Sequence[Reply]]
 
@@ -114,6 +119,14 @@ def _require_unique_ids(name: str, items: Sequence[Item]) -> None:
         raise InputError(f"{name} gives the same id to more than one question: {first_few(repeated)}.")
 
 
+def _retired(clients: Iterable["Client"]) -> Iterator[str]:
+    """Only a warning, since their stored replies still serve."""
+    for client in clients:
+        settings = client.settings
+        if settings.provider in HOSTED and is_known_server(settings) and (day := retired_on(settings.model)):
+            yield f"{settings.model} was retired on {day}, so {client.name} can answer nothing new."
+
+
 def plan_run(
     service: Service, prepared: Prepared, model: str, source: str, fresh: bool = False, recorded: str = ""
 ) -> Plan:
@@ -164,7 +177,7 @@ def plan_run(
         questions=len(prepared.items),
         total=len(prepared.items) * options.samples * benchmark.parts,
         fresh=fresh,
-        warnings=list(prepared.warnings),
+        warnings=[*prepared.warnings, *benchmark.cautions(asked), *_retired(called.values())],
         departures=departures,
         created_at=time.time(),
     )

@@ -20,7 +20,7 @@ sound = scripted_judge()
 
 
 def run(service):
-    return ("run", write_sums(100), "--model", "m"), 100, lambda body: "1"
+    return ("run", write_sums(100), "--model", "m", "--system", "Be right. " * 40), 100, lambda body: "1"
 
 
 def judge(service):
@@ -67,7 +67,7 @@ class Server:
     def fill_up(self, start):
         self.allowed = 8
         process = start()
-        wait_until(lambda: process.poll() is not None or (self.allowed <= 0 and self.held == SLOTS), 15)
+        wait_until(lambda: process.poll() is not None or (self.allowed <= 0 and self.held == SLOTS))
         assert process.poll() is None, process.communicate()
         return process
 
