@@ -4,10 +4,10 @@ BENCHES ?= $(patsubst tests/perf/bench_%.py,%,$(sort $(wildcard tests/perf/bench
 
 .PHONY: run setup test check bench docs
 
-run: setup
+run: .venv/installed
 	$(BIN)/arena serve $(ARGS)
 
-setup: .venv/installed
+setup: .venv/tools
 
 test: setup
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
@@ -16,6 +16,7 @@ check: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/deptry arena benchmarks judges ui
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m docs.reference.generate --check
 
@@ -32,8 +33,12 @@ bench: setup .venv-peers/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Arena needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	@echo "Installing Arena and its libraries. This takes a few minutes, once."
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
 	$(BIN)/python -m compileall -q arena benchmarks judges ui
+	touch $@
+
+.venv/tools: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 .venv-peers/installed: tests/perf/peers.txt

@@ -163,6 +163,7 @@ def plan_run(
         seed,
         recorded,
     ]
+    cautions = [] if source in ("judgments", "log") else benchmark.cautions(asked)
     run = Run(
         id=new_id(),
         fingerprint=digest(same),
@@ -177,7 +178,7 @@ def plan_run(
         questions=len(prepared.items),
         total=len(prepared.items) * options.samples * benchmark.parts,
         fresh=fresh,
-        warnings=[*prepared.warnings, *benchmark.cautions(asked), *_retired(called.values())],
+        warnings=[*prepared.warnings, *cautions, *_retired(called.values())],
         departures=departures,
         created_at=time.time(),
     )
