@@ -1,9 +1,11 @@
 """Starts or resumes jobs from a command, a request or Python, and waits for them."""
 
 import logging
+import signal
+import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from arena.errors import StoreUnavailable
@@ -59,7 +61,8 @@ def _follow(
             jobs = start(roster.SHARED_QUEUE if is_shared else worker.queue)
             worker.watched.update(job.id for job in jobs)
             try:
-                _wait(service, jobs, watch, worker)
+                with _noting_ctrl_c() as pressed:
+                    _wait(service, jobs, watch, worker, pressed)
             except KeyboardInterrupt:
                 log.warning("Stopping once the calls in flight are stored. Press Ctrl-C again to drop them.")
                 for job in jobs:
@@ -77,10 +80,33 @@ def _follow(
     return jobs
 
 
-def _wait(service: Service, jobs: list[Job], watch: Watch | None, worker: "Worker") -> None:
+@contextmanager
+def _noting_ctrl_c() -> Iterator[threading.Event]:
+    """Python drops an interrupt that lands in a finalizer, and the job would go on spending."""
+    pressed = threading.Event()
+
+    def note(*_: object) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_ours := is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _wait(
+    service: Service, jobs: list[Job], watch: Watch | None, worker: "Worker", ctrl_c: threading.Event
+) -> None:
     """Keeps the list up to date, since a job that is taken over is started anew."""
     next_report, last_read = 0.0, time.monotonic()
     while any(job.status in ACTIVE for job in jobs):
+        if ctrl_c.is_set():
+            raise KeyboardInterrupt
         if worker.outage and worker.queue != roster.SHARED_QUEUE:
             raise StoreUnavailable(f"{worker.outage} {ending.how_to_go_on(*(job.id for job in jobs))}")
         try:

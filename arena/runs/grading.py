@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from arena.calls.ledger import LedgerModel, total_cost
-from arena.runs import rows
+from arena.runs import extraction, rows
 from arena.runs.summary import PANEL_MEMBER
 from arena.store.runs import Run
 from arena_benchmarks.base import Benchmark
@@ -56,7 +56,18 @@ class Grader:
             ]
             grade = mishap or (Grade.ungraded(MISSING) if part >= len(replies) else None)
             grade = grade or await self._grade_part(Attempt(item, replies, part), judges)
+            extractor = self.benchmark.options.extractor if grade.outcome == Outcome.UNPARSED else None
+            if extractor:
+                reader = self._make_model(extractor, "extractor", **self._shared)
+                try:
+                    grade = await extraction.regrade(
+                        self.benchmark, Attempt(item, replies, part), grade, reader
+                    )
+                except CallFailed as error:
+                    grade = _left_out(error, extractor)
             graded.append(self._row(task, part, grade, replies, asked, judges))
+            if extractor:
+                graded[-1]["calls"]["extractor"] = reader.keys
         return graded
 
     async def answer(self, task: Task, asked: list[LedgerModel]) -> Sequence[Reply]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from arena import wording
-from arena.runs import queries, rows
+from arena.runs import extraction, queries, rows
 from arena.service import Service
 from arena.store.runs import Run
 from arena_benchmarks import scoring
@@ -25,7 +25,10 @@ def of_run(service: Service, run: Run) -> dict[str, Any]:
     for row in queries.result_rows(service, run):
         results.append(rows.result_of(row, rules_answers=votes))
         dropped.update(map(tuple, row.facts.get("dropped", ())))
-    return _as_stored(summarise(queries.benchmark_of(run), results), sorted(dropped))
+    stored = _as_stored(summarise(queries.benchmark_of(run), results), sorted(dropped))
+    if extractor := run.options.get("extractor"):
+        stored["extractor"] = extraction.tally(extractor, results)
+    return stored
 
 
 def summarise(benchmark: Benchmark, results: list[Result]) -> Summary:

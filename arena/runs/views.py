@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from arena.jobs.views import job_view, spent
 from arena.runs import protocol, unanswered
+from arena.runs.extraction import Extraction
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.runs import ACTIVE, Run, RunResult
@@ -73,6 +74,7 @@ class RunView(TypedDict):
     counts: Counts
     cost: Cost
     tokens: Tokens
+    extractor: Extraction | None
     judges: list[str]
     baselines: list[str]
     template: str | None
@@ -125,6 +127,7 @@ def run_view(service: Service, run: Run) -> RunView:
             output=sums["output_tokens"],
             reasoning=sums["reasoning_tokens"],
         ),
+        extractor=summary.get("extractor"),
         judges=run.options.get("judges", []),
         baselines=run.options.get("baselines", []),
         template=run.options.get("template"),

@@ -44,7 +44,7 @@ class RunWork(Work):
     def prepare(self) -> None:
         self._run = run = queries.get_run(self.service, self.job.id)
         benchmark = queries.benchmark_of(run)
-        if benchmark.version != run.protocol["version"] and run.source != "rescored":
+        if benchmark.version != run.protocol["version"]:
             self._grade_anew(benchmark.version)
         self._grader = Grader(run, benchmark, self._model)
         self.calls_per_task = 1 + bool(benchmark.options.judges)

@@ -61,6 +61,7 @@ class Options:
     judges: Sequence[str] = ()
     baselines: Sequence[str] = ()
     settings: Mapping[str, str] = field(default_factory=dict)  # see Benchmark.settings
+    extractor: str | None = None  # a model that states the answers which the rule cannot find
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,17 @@ from tests.releases.tour import KEPT, command
 RELEASES = sorted(path.name.removesuffix(".db.gz") for path in KEPT.glob("*.db.gz"))
 # What was stored, as opposed to what a later version may word or estimate better.
 FIGURES = {"id", "name", "model", "judge", "status", "score", "n", "counts", "tokens", "votes", "rating"}
-FIGURES |= {"response", "correct", "text", "request", "model_usd", "judge_usd", "spent_usd", "accuracy", "only_a"}
+FIGURES |= {
+    "response",
+    "correct",
+    "text",
+    "request",
+    "model_usd",
+    "judge_usd",
+    "spent_usd",
+    "accuracy",
+    "only_a",
+}
 
 
 def kept(release):

@@ -162,7 +162,9 @@ def interface(client, answers):
     found |= set(flags(typer.main.get_command(build()), "arena"))
     for path, methods in api["paths"].items():
         for method, route in methods.items():
-            body = route.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
+            body = (
+                route.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
+            )
             schemas = api["components"]["schemas"]
             refs = re.findall(r"schemas/([\w-]+)", json.dumps(body))
             inputs = [each["name"] for each in route.get("parameters", ())]
@@ -174,7 +176,9 @@ def interface(client, answers):
         is_error = inspect.isclass(thing) and issubclass(thing, Exception)
         found.add(f"arena.{name}")
         for at, given in enumerate(() if is_error else inspect.signature(thing).parameters.values()):
-            found.add(f"arena.{name}({given.name}{f' at {at}' * (given.kind <= given.POSITIONAL_OR_KEYWORD)})")
+            found.add(
+                f"arena.{name}({given.name}{f' at {at}' * (given.kind <= given.POSITIONAL_OR_KEYWORD)})"
+            )
         if inspect.isclass(thing):
             found |= {f"arena.{name}.{member}" for member in dir(thing) if not member.startswith("_")}
     for table, schema in (Settings.model_json_schema()["$defs"] | {"": Settings.model_json_schema()}).items():
@@ -186,7 +190,9 @@ def flags(group, name):
     yield name
     for at, given in enumerate(group.params):
         is_option = given.param_type_name == "option"
-        yield from (f"{name} {flag}" for flag in ([*given.opts, *given.secondary_opts] if is_option else [at]))
+        yield from (
+            f"{name} {flag}" for flag in ([*given.opts, *given.secondary_opts] if is_option else [at])
+        )
     for inner_name, inner in getattr(group, "commands", {}).items():
         yield from flags(inner, f"{name} {inner_name}")
 

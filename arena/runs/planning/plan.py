@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from arena.errors import InputError
 from arena.judging.judges import choose, require_model, weak_warnings
 from arena.models.address import HOSTED, is_known_server
-from arena.runs import item_sets, protocol, sources
+from arena.runs import extraction, item_sets, protocol, sources
 from arena.runs.planning import baselines
 from arena.runs.planning.request import RunRequest
 from arena.service import Service
@@ -67,7 +67,10 @@ def plan_runs(service: Service, request: RunRequest, local: bool) -> list[Plan]:
     for name in catalogue.SUITES[request.suite] if request.suite else [request.benchmark or ""]:
         source = sources.find(service, name, request.options(), local)
         for template in templates:
-            prepared = prepare(service, source, request.options(template), local)
+            options = request.options(template)
+            if request.suite and sources.build(source.kind, options).needs_judge:
+                options = replace(options, extractor=None)
+            prepared = prepare(service, source, options, local)
             if request.judge and not request.suite and not prepared.benchmark.needs_judge:
                 prepared.warnings.append(f"{source.name} is scored by rule, so no judge was used.")
             plans += [plan_run(service, prepared, model, "asked", fresh=request.fresh) for model in models]
@@ -86,6 +89,9 @@ def prepare(
     judges = choose(service, options.judges, local) if benchmark.needs_judge else []
     against = baselines.find(service, benchmark, source.name, source.own_items, local)
     benchmark = sources.build(source.kind, replace(options, judges=judges, baselines=against.names))
+    if options.extractor:
+        extraction.require_rule(benchmark)
+        require_model(service, options.extractor, local)
     if items is None or benchmark.needs_judge:
         for file in benchmark.files:
             benchmark.data.path(file)
@@ -107,7 +113,7 @@ def prepare(
         chosen,
         item_sets.checksum(chosen),
         [service.models.get(judge).settings.model for judge in judges],
-        [*judges, *against.to_ask],
+        [*judges, *against.to_ask, *filter(None, [options.extractor])],
         against.to_ask,
         warnings,
         departures,
@@ -139,6 +145,9 @@ def plan_run(
     if prepared.asked_baselines:
         described["asked_baselines"] = prepared.asked_baselines
     departures = protocol.departures(benchmark, prepared.judges, asked) + prepared.departures
+    if options.extractor:
+        described["extractor"] = called[options.extractor].settings.model
+        departures += ["a model read some of the answers"] * benchmark.published
     if source != "judgments":
         judges = [called[judge].settings for judge in options.judges]
         added = protocol.added_by_settings(described, called[model].settings if asked else None, judges)

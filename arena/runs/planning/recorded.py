@@ -64,11 +64,18 @@ def _with_replies(service: Service, prepared: Prepared, model: str, source: str,
     return replace(plan_run(service, prepared, model, source, recorded=recorded), replies=replies)
 
 
-def plan_rescore(service: Service, run: Run, rule: str) -> Plan:
+def plan_rescore(
+    service: Service, run: Run, rule: str | None, extractor: str | None = None, local: bool = True
+) -> Plan:
+    if not (rule or extractor):
+        raise InputError("Say how to rescore it: with --rule, with --extractor, or with both.")
+    rule = rule or run.protocol["rule"]
     if run.status in ACTIVE:
         raise Conflict(f"Run {run.id} is still going. Rescore it when it has ended.")
     recording = queries.load_recording(service, run)
-    options = replace(Options(**run.options), rule=rule, limit=None, judges=(), baselines=())
+    options = replace(
+        Options(**run.options), rule=rule, limit=None, judges=(), baselines=(), extractor=extractor
+    )
     source = sources.Source(run.benchmark, run.kind)
     if run.kind == sources.LOG:
         _require_rescorable(run, recording)
@@ -77,7 +84,7 @@ def plan_rescore(service: Service, run: Run, rule: str) -> Plan:
         source = sources.of_questions(run.benchmark, recording.items, options)
     if sources.build(source.kind, replace(options, rule=None)).needs_judge:
         raise InputError(f"{run.benchmark} is graded by a judge, so no rule can rescore it.")
-    prepared = prepare(service, source, options, local=True, items=recording.items)
+    prepared = prepare(service, source, options, local, items=recording.items)
     # What the first run never got an answer to stays open, so that rescoring cannot make it look complete.
     ended = {
         (result.item_id, result.sample)
@@ -88,12 +95,13 @@ def plan_rescore(service: Service, run: Run, rule: str) -> Plan:
     unanswered: Replies = {key: [] for key in keys if key not in ended and run.kind != sources.LOG}
     replies = {**unanswered, **recording.replies}
     plan = _with_replies(service, prepared, run.model, "rescored", replies)
-    changed = "the rule was changed"
+    changed = ("the rule was changed", "a model read some of the answers")
     plan.run.warnings = list(dict.fromkeys(run.warnings + plan.run.warnings))
-    plan.run.protocol = run.protocol | {"rule": rule, "judges": [], "judge_settings": [], "baselines": []}
+    scoring = {name: plan.run.protocol.get(name) for name in ("version", "rule", "extractor")}
+    plan.run.protocol = run.protocol | scoring | {"judges": [], "judge_settings": [], "baselines": []}
     plan.run.fingerprint = digest([plan.run.fingerprint, plan.run.protocol])
-    plan.run.departures = [why for why in run.departures if why != changed] + [
-        why for why in plan.run.departures if why == changed
+    plan.run.departures = [why for why in run.departures if why not in changed] + [
+        why for why in plan.run.departures if why in changed
     ]
     return plan
 

@@ -38,10 +38,20 @@ class RunRequest(JobRequest):
     seed: int = Field(0, ge=0, le=2**30)
     settings: dict[str, str] = Field({}, description="The benchmark's own settings.")
     fresh: bool = Field(False, description="Ask again instead of reusing stored replies.")
+    extractor: str | None = Field(
+        None, description="A model that states the answers which the rule cannot find."
+    )
+    revision: str | None = Field(
+        None, max_length=200, description="What the models are now, such as a checkpoint."
+    )
+    tags: Names = Field([], description="Labels to find these runs by.")
+    note: str | None = Field(None, max_length=2000)
+    batch: bool = Field(False, description="Use the providers' batch APIs: half the price, within a day.")
 
     def identity(self) -> object:
         """Stored Idempotency-Keys hash this, so a field that came later counts only where it is used."""
-        return self.model_dump(exclude={"kind"})
+        later = {"extractor", "revision", "tags", "note", "batch"}
+        return self.model_dump(exclude={"kind", *(name for name in later if not getattr(self, name))})
 
     def options(self, template: str | None = None) -> Options:
         return Options(
@@ -57,6 +67,7 @@ class RunRequest(JobRequest):
             judges=list(dict.fromkeys(self.judge)),
             baselines=list(dict.fromkeys(self.baseline)),
             settings=self.settings,
+            extractor=self.extractor,
         )
 
 

@@ -13,7 +13,7 @@ from arena.runs.catalogue import BenchmarkView, list_benchmarks
 from arena.runs.items import ItemView, list_items, open_item
 from arena.runs.planning.estimate import Estimates, estimate
 from arena.runs.planning.plan import plan_runs
-from arena.runs.planning.recorded import plan_answers
+from arena.runs.planning.recorded import plan_answers, plan_rescore
 from arena.runs.planning.request import RunRequest
 from arena.runs.protocol import mismatch_warnings
 from arena.runs.start import start_runs
@@ -116,6 +116,19 @@ def cancel(run_id: str, service: ServiceDep) -> RunView:
     return one_run(run_id, service)
 
 
+@keyed.post("/runs/{run_id}/rescore", status_code=202)
+def rescore(
+    run_id: str,
+    service: ServiceDep,
+    rule: str | None = None,
+    extractor: str | None = None,
+    budget: float | None = None,
+) -> Runs:
+    """Score a run's stored replies again, as a new run. Only an extractor, if one is named, is called."""
+    plan = plan_rescore(service, queries.get_run(service, run_id), rule, extractor, local=False)
+    return {"runs": [run_view(service, run) for run in start_runs(service, [plan], budget)]}
+
+
 @keyed.post("/question-sets", status_code=201, openapi_extra=UPLOAD_BODY)
 def upload_questions(file: Upload, service: ServiceDep) -> QuestionSetView:
     """Upload a question file. Its id then serves as a benchmark's name."""
@@ -133,6 +146,7 @@ def upload_answers(
     judge: Annotated[list[str] | None, Query()] = None,
     baseline: Annotated[list[str] | None, Query()] = None,
     budget: float | None = None,
+    extractor: str | None = None,
 ) -> Runs:
     """Score a file of recorded answers. `benchmark` and `model` are needed, in the query or the form."""
     given = {
@@ -142,6 +156,7 @@ def upload_answers(
         "judge": judge,
         "baseline": baseline,
         "budget": budget,
+        "extractor": extractor,
     }
     values = {name: file.fields.get(name) if value is None else value for name, value in given.items()}
     if not values["benchmark"] or not values["model"]:

@@ -19,6 +19,10 @@ Rule = Annotated[
 ]
 Limit = Annotated[int | None, typer.Option(help="Use a seeded sample of this many questions.")]
 Budget = Annotated[float | None, typer.Option(help="Spend at most this many USD in all, judges included.")]
+Extractor = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="Have it state the answers that the rule cannot find.")
+]
+Batch = Annotated[bool, typer.Option("--batch", help="Use the batch APIs: half the price, within a day.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print calls, tokens and cost, and spend nothing.")]
 Settings = Annotated[
     list[str] | None,

@@ -10,9 +10,11 @@ from arena_ui.cli import results, run_display
 from arena_ui.cli.output import AsJson, note, print_json, warn
 from arena_ui.cli.run_options import (
     Baselines,
+    Batch,
     Bench,
     Budget,
     DryRun,
+    Extractor,
     InputFile,
     Judges,
     Limit,
@@ -68,6 +70,11 @@ def run(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Ask again instead of reusing stored replies.")
     ] = False,
+    extractor: Extractor = None,
+    revision: Annotated[str | None, typer.Option(help="What the model is now, such as a checkpoint.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="A label to find the run by. Repeatable.")] = None,
+    remark: Annotated[str | None, typer.Option("--note", help="A note to keep with the run.")] = None,
+    batch: Batch = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
@@ -93,6 +100,11 @@ def run(
         settings=settings_of(setting),
         budget=budget,
         fresh=fresh,
+        extractor=extractor,
+        revision=revision,
+        tags=tag,
+        note=remark,
+        batch=batch,
     )
     _carry_out(lambda service: plan_runs(service, request, local=True), as_json, budget, dry_run)
 
@@ -106,6 +118,7 @@ def import_answers(
     baseline: Baselines = None,
     limit: Limit = None,
     setting: Settings = None,
+    extractor: Extractor = None,
     budget: Budget = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -115,7 +128,9 @@ def import_answers(
     from arena.runs.planning.request import RunRequest, settings_of
 
     given = {"rule": rule, "judge": judge, "baseline": baseline, "limit": limit, "budget": budget}
-    options = RunRequest.of(models=model, settings=settings_of(setting), **given).options()
+    options = RunRequest.of(
+        models=model, settings=settings_of(setting), extractor=extractor, **given
+    ).options()
     _carry_out(
         lambda service: [plan_answers(service, bench, file, model, options, local=True)],
         as_json,
@@ -125,7 +140,9 @@ def import_answers(
 
 
 def import_judgments(
-    bench: Annotated[str, typer.Argument(metavar="BENCH", help="mt-bench, alpaca-eval or wildbench.")],
+    bench: Annotated[
+        str, typer.Argument(metavar="BENCH", help="mt-bench, alpaca-eval, wildbench or arena-hard.")
+    ],
     file: InputFile,
     model: Annotated[
         str | None, typer.Option(help="Pick one of the file's models, or name its only one.")
@@ -147,13 +164,19 @@ def import_judgments(
 
 
 def rescore(
-    run_id: RunId, rule: Annotated[str, typer.Option(help="The rule to score by.")], as_json: AsJson = False
+    run_id: RunId,
+    rule: Rule = None,
+    extractor: Extractor = None,
+    budget: Budget = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Score a run's stored replies under another rule, as a new run. No model is called."""
+    """Score a run's stored replies again, as a new run. Only an extractor, if one is named, is called."""
     from arena.runs.planning.recorded import plan_rescore
     from arena.runs.queries import get_run
 
-    _carry_out(lambda service: [plan_rescore(service, get_run(service, run_id), rule)], as_json)
+    _carry_out(
+        lambda service: [plan_rescore(service, get_run(service, run_id), rule, extractor)], as_json, budget
+    )
 
 
 def _carry_out(
