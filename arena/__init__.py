@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from arena.errors import StoreUnavailable as StoreUnavailable
     from arena.judging.verdicts import judge_pairwise as judge_pairwise
     from arena.judging.verdicts import judge_single as judge_single
+    from arena.runs.planning.logs import import_log as import_log
     from arena.votes.rating import rate as rate
     from arena_benchmarks.base import Benchmark as Benchmark
     from arena_benchmarks.data import DataFile as DataFile
@@ -27,6 +28,7 @@ _EXPORTS = {
     "run": "arena.api:run",
     "compare": "arena.api:compare",
     "items": "arena.api:items",
+    "import_log": "arena.runs.planning.logs:import_log",
     "rate": "arena.votes.rating:rate",
     "check_math": "arena_judges.rules.math:check",
     "judge_single": "arena.judging.verdicts:judge_single",

@@ -6,11 +6,11 @@ from typing import Any
 
 from arena.decisions.compare import Comparison
 from arena.decisions.compare import compare as compare_runs
-from arena.runs.follow import Progress, run_to_end
 from arena.runs.items import ItemView, list_items
 from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.request import RunRequest
 from arena.runs.queries import get_run
+from arena.runs.start import Progress, run_to_end
 from arena.runs.views import RunView
 from arena.service import Service
 

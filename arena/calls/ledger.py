@@ -70,6 +70,7 @@ class LedgerModel:
     salt: str = ""  # another salt asks everything again
     run_id: str | None = None
     budget_id: str | None = None
+    revision: str | None = None  # in place of the one in its settings
     keys: list[str] = field(default_factory=list)
     replies: list[Reply] = field(default_factory=list)
 
@@ -86,11 +87,18 @@ class LedgerModel:
         if self.seed is not None and request.sampling.seed is None:
             request = replace(request, sampling=replace(request.sampling, seed=self.seed))
         stored = request_json(request, self.sample)
-        return digest([self.name, self.client.identity, stored, self.salt]), request, stored
+        return self._key(stored, self.salt), request, stored
+
+    def _key(self, stored: dict[str, Any], salt: str) -> str:
+        return digest([self.name, self.client.identity_at(self.revision), stored, salt])
+
+    def replaced_key(self, stored: dict[str, Any]) -> str | None:
+        """A fresh run is salted with its own id, and its replies stand in for the earlier ones afterwards."""
+        return self._key(stored, "") if self.salt and self.salt == self.run_id else None
 
     async def ask(self, request: Request) -> Reply:
         key, request, stored = self.describe(request)
-        reply = await background.on_loop(self.ledger.answer(self, key, request, stored))
+        key, reply = await background.on_loop(self.ledger.answer(self, key, request, stored))
         self.keys.append(key)
         self.replies.append(reply)
         return reply
@@ -153,11 +161,14 @@ class Ledger:
             reply = await model.client.probe()
             await self._book(model, rows.spare_key("probe"), request_json(PROBE), reply, hold)
 
-    async def answer(self, model: LedgerModel, key: str, request: Request, stored: dict[str, Any]) -> Reply:
+    async def answer(
+        self, model: LedgerModel, key: str, request: Request, stored: dict[str, Any]
+    ) -> tuple[str, Reply]:
+        """With the key that it is stored under."""
         spoilt = 0
         while True:
             try:
-                reply = await self._find_or_buy(model, key, request, stored)
+                found_key, reply = await self._find_or_buy(model, key, request, stored)
             except CallFailed as error:
                 spoilt += 1
                 if error.paid is None or spoilt == PAID_TRIES:
@@ -165,7 +176,7 @@ class Ledger:
             else:
                 if not model.client.limits.outgrown(request, reply):
                     self._stop_if_starved(model, request, reply)
-                    return reply
+                    return found_key, reply
 
     def _stop_if_starved(self, model: LedgerModel, request: Request, reply: Reply) -> None:
         """Work whose first replies are all thinking and no answer would end in a meaningless 0."""
@@ -188,12 +199,12 @@ class Ledger:
 
     async def _find_or_buy(
         self, model: LedgerModel, key: str, request: Request, stored: dict[str, Any]
-    ) -> Reply:
+    ) -> tuple[str, Reply]:
         client = model.client
         async with AsyncExitStack() as held, AsyncExitStack() as places:
             await held.enter_async_context(self._alone(key))
             found = await self.find(key)
-            if found and not client.limits.outgrown(request, found):
+            if found and not client.limits.outgrown(request, found[1]):
                 return found
             with client.cache.expecting(request):
                 await self._take_places(model, places)
@@ -204,7 +215,7 @@ class Ledger:
             )
         self._in_flight.add(paying)
         paying.add_done_callback(self._landed)
-        return await asyncio.shield(paying)  # once sent it is billed, so it is stored even if nobody waits
+        return key, await asyncio.shield(paying)  # it is billed, so it is stored even if nobody waits
 
     async def _take_places(self, model: LedgerModel, places: AsyncExitStack) -> None:
         """A slot is kept until the reply is stored, so a crash loses no more calls than there are slots."""
@@ -279,6 +290,7 @@ class Ledger:
         self, model: LedgerModel, key: str, stored: dict[str, Any], reply: Reply, hold: _Hold | None
     ) -> Reply:
         row = rows.call_row(key, model.name, model.purpose, model.run_id, stored, reply)
+        row["replaces"] = model.replaced_key(stored)
         earlier = await self._keep(rows.Paid(row, hold.id if hold else None))
         if hold and model.budget_id and (reply.cost_usd or 0) > hold.usd:
             await self._warn_if_overspent(model.budget_id)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, select, true, update
-from sqlmodel import col
+from sqlmodel import Session, col
 
 from arena.calls.budget import settle
 from arena.store.calls import Call
@@ -51,6 +51,7 @@ def call_row(
         "fingerprint": reply.fingerprint,
         "note": reply.note,
         "token_limit": reply.limit,
+        "replaces": None,
     }
 
 
@@ -82,9 +83,15 @@ def _by_key(keys: Iterable[str]) -> Any:
     return select(*_ALL_BUT_REQUEST).where(col(Call.key).in_(keys))
 
 
-def find_replies(store: Store, keys: list[str]) -> list[Reply | None]:
+def find_replies(store: Store, keys: list[str]) -> list[tuple[str, Reply] | None]:
+    """Each reply with the key that it is stored under. Of those that were asked afresh, the newest counts."""
+    afresh = select(*_ALL_BUT_REQUEST).where(col(Call.replaces).in_(keys), ~col(Call.key).contains("~"))
     with store.read() as session:
-        found = {row.key: _reply(row) for row in session.connection().execute(_by_key(keys).where(~DOUBTFUL))}
+        rows = [*session.connection().execute(_by_key(keys)), *session.connection().execute(afresh)]
+    found = {}
+    for row in sorted(rows, key=lambda row: row.created_at):
+        if not row.doubtful:
+            found[row.key] = found[row.replaces or row.key] = row.key, _reply(row)
     return [found.get(key) for key in keys]
 
 
@@ -118,3 +125,12 @@ def store_calls(store: Store, calls: list[Paid]) -> list[Reply | None]:
             if call.hold_id:
                 settle(connection, call.hold_id, call.row["cost_usd"])
     return [earlier.get(call.row["key"]) for call in calls]
+
+
+def blank_calls(session: Session, keys: Iterable[str]) -> int:
+    """Each call gets a new key, so that its empty reply is never found and reused."""
+    blank = update(Call).values(request={}, text="", reasoning="", note="", top_logprobs=None, replaces=None)
+    return sum(
+        session.exec(blank.where(col(Call.key) == key).values(key=f"deleted~{uuid.uuid4().hex}")).rowcount
+        for key in keys
+    )

@@ -21,7 +21,7 @@ from arena.contamination.questions import load_questions, text_of
 from arena.errors import Conflict, InputError
 from arena.findings.document import Finding
 from arena.jobs.work import Ask, JobPlan, JobRequest, StepWork, plan_steps
-from arena.judging.judges import require_model
+from arena.runs.judges import require_model
 from arena.service import Service
 from arena.store.jobs import Job
 from arena_benchmarks.records import Item

@@ -168,7 +168,8 @@ def _under(rule: str, sides: Sequence[Scored], found: Paired, margin: float, ver
 
 def side_of(service: Service, side: Scored, full_marks: float) -> Side:
     columns = ("input_tokens", "output_tokens", "model_usd", "judge_usd")
-    rows = [row for row in queries.result_rows(service, side.run, *columns) if row.item_id in side.scores]
+    stored = queries.result_rows(service, side.run, *columns)
+    rows = [row for row in stored if side.id_of(row.item_id) in side.scores]
     input_tokens, output_tokens, usd, judge_usd = (
         known_sum([getattr(row, name) for row in rows]) for name in columns
     )
@@ -191,7 +192,7 @@ def _differences(service: Service, lineup: Lineup) -> list[Difference]:
     (a, b), keyed = lineup.chosen, lineup.edits.keyed
     gaps = {item_id: abs(b.scores[item_id] - score) for item_id, score in a.scores.items()}
     widest = sorted(filter(gaps.get, gaps), key=lambda item_id: -gaps[item_id])[:MAX_ITEMS]
-    responses_a, responses_b = (_responses(service, side.run, set(widest)) for side in (a, b))
+    responses_a, responses_b = (_responses(service, side, set(widest)) for side in (a, b))
     positions = {
         row.position for row in queries.result_rows(service, keyed, "position") if row.item_id in responses_a
     }
@@ -212,11 +213,11 @@ def _differences(service: Service, lineup: Lineup) -> list[Difference]:
     ]
 
 
-def _responses(service: Service, run: Run, item_ids: set[str]) -> dict[str, str]:
+def _responses(service: Service, side: Scored, item_ids: set[str]) -> dict[str, str]:
     texts: dict[str, list[str]] = defaultdict(list)
-    for row in replies_of(service, run):
-        if row.item_id in item_ids and row.response is not None:
-            texts[row.item_id].append(_clipped(row.response))
+    for row in replies_of(service, side.run):
+        if (item_id := side.id_of(row.item_id)) and item_id in item_ids and row.response is not None:
+            texts[item_id].append(_clipped(row.response))
     return {item_id: BETWEEN_REPLIES.join(texts[item_id]) for item_id in item_ids}
 
 

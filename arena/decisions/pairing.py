@@ -19,6 +19,7 @@ from arena.service import Service
 from arena.store.runs import ACTIVE, Run, RunResult
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import first_few
+from arena_benchmarks.logs.matching import same_questions
 from arena_benchmarks.records import Attempt, Grade, Item, Options, Result
 
 REPLIES_AT_ONCE = 16  # they may be long
@@ -33,6 +34,10 @@ class Scored:
     results: Sequence[Result]
     scores: Mapping[str, float]
     answers: Mapping[str, str | None]
+    renamed: Mapping[str, str] | None = None  # its stored ids, where it is lined up under another run's
+
+    def id_of(self, stored: str) -> str | None:
+        return stored if self.renamed is None else self.renamed.get(stored)
 
     @property
     def mean(self) -> float:
@@ -81,7 +86,11 @@ def require_margin(margin: float) -> None:
 def line_up(
     service: Service, runs: Sequence[Run], rule: str | None = None, every_rule: bool = False
 ) -> Lineup:
-    _require_comparable(runs)
+    has_log = any("tool" in run.protocol.get("settings", ()) for run in runs)
+    by_text = has_log and len({(run.kind, run.set_id) for run in runs}) > 1
+    _require_comparable(runs, by_text)
+    if by_text:
+        return _by_text(service, runs, rule)
     benchmark = queries.benchmark_of(runs[0])
     if rule and not benchmark.rules:
         raise InputError(
@@ -109,12 +118,37 @@ def line_up(
     return Lineup(by_rule, edits, benchmark.scale)
 
 
-def _require_comparable(runs: Sequence[Run]) -> None:
+def _by_text(service: Service, runs: Sequence[Run], rule: str | None) -> Lineup:
+    """Another tool has ids of its own, and each run keeps its own grades."""
+    benchmarks = [queries.benchmark_of(run) for run in runs]
+    if rule and any(benchmark.rule != rule for benchmark in benchmarks):
+        raise InputError(f"A log keeps its own grades. First use `arena rescore RUN --rule {rule}` on each.")
+    sets = [queries.load_items(service, run) for run in runs]
+    sides = []
+    for run, benchmark, items in zip(runs, benchmarks, sets, strict=True):
+        ids = same_questions(items, sets[0])
+        results = [
+            replace(result, item_id=ids[result.item_id])
+            for result in queries.load_results(service, run)
+            if result.item_id in ids and result.grade.score is not None
+        ]
+        answers = {result.item_id: result.grade.extracted for result in benchmark.reduce(results)}
+        sides.append(Scored(run, results, queries.scores_by_question(benchmark, results), answers, ids))
+    shared = set.intersection(*(set(side.scores) for side in sides))
+    if not shared:
+        raise InputError(f"Runs {' and '.join(run.id for run in runs)} have no question's text in common.")
+    edits = Edits(runs[0], shared, others=any(len(items) > len(shared) for items in sets))
+    rules = {benchmark.rule for benchmark in benchmarks}
+    common = rules.pop() if len(rules) == 1 else ""
+    return Lineup({common: [side.on(shared) for side in sides]}, edits, benchmarks[0].scale)
+
+
+def _require_comparable(runs: Sequence[Run], any_kind: bool) -> None:
     first = runs[0]
     for run in runs:
         if run.status in ACTIVE:
             raise Conflict(f"Run {run.id} is still going. Compare it when it has ended.")
-        if run.kind != first.kind:
+        if run.kind != first.kind and not any_kind:
             raise InputError(
                 f"Run {first.id} is {first.benchmark} ({first.kind}), but {run.id} is {run.benchmark} "
                 f"({run.kind})."

@@ -80,6 +80,7 @@ class Executor:
         slots = sum(self._service.models.get(name).settings.concurrency for name in job.identities)
         # Tasks being looked up, in flight and being stored: the next call is ready whenever one ends.
         self._max_active = max(2, 3 * slots // self._work.calls_per_task) if slots else TASKS_WITHOUT_CALLS
+        self._max_active = self._work.max_active or self._max_active
         return True
 
     async def _work_through(self, shard: range) -> None:

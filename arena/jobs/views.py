@@ -97,7 +97,7 @@ def job_view(service: Service, job: Job) -> JobView:
         budget_usd=budget.cap_usd if budget else None,
         seconds_left=(total - done) * (time.time() - job.started_at) / new if is_served and new > 0 else None,
         waiting_for=next(filter(None, statuses), None) if is_served else unserved,
-        warnings=list(filter(None, [budget and overspent(service.store, budget.id)])),
+        warnings=[passed] if budget and (passed := overspent(service.store, budget.id)) else [],
         created_at=job.created_at,
         finished_at=job.finished_at,
     )

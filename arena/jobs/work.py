@@ -25,6 +25,7 @@ KINDS = {
     "run": "arena.runs.work:RunWork",
     "judge": "arena.judging.battles:PoolWork",
     "audit": "arena.judging.audit:AuditWork",
+    "decision": "arena.decisions.work:DecisionWork",
     "order": "arena.contamination.order:OrderWork",
 }
 T = TypeVar("T")
@@ -82,6 +83,8 @@ class Work(ABC):
 
     noun: ClassVar[str] = "item"
     calls_per_task = 1
+    needs_one_worker: ClassVar[bool] = False  # its tasks depend on one another, so it has a single shard
+    max_active: int | None = None  # tasks at a time, where the models' concurrency is not to decide
 
     def __init__(self, service: Service, job: Job) -> None:
         self.service, self.job = service, job

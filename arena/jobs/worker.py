@@ -20,6 +20,7 @@ from arena import background
 from arena.errors import StoreUnavailable
 from arena.jobs import durable, ending, roster, start
 from arena.jobs.executor import Executor
+from arena.jobs.work import work_of
 from arena.service import Service
 from arena.store.database import first_line
 from arena.store.jobs import ACTIVE, Heartbeat, Job
@@ -208,7 +209,7 @@ class Worker:
     def _shard_size(self, job: Job) -> int:
         """Small enough to spread over workers, yet a worker's few shards at a time keep its models busy."""
         known = roster.identities(self.service, job.identities)
-        if self.queue != roster.SHARED_QUEUE or not known:  # one process does it all
+        if self.queue != roster.SHARED_QUEUE or not known or work_of(self.service, job).needs_one_worker:
             return job.size
         slots = max(self.service.models.get(name).settings.concurrency for name in known)
         usual = min(job.size // USUAL_SHARDS, 4 * slots)

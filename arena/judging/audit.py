@@ -12,9 +12,9 @@ from arena.calls.ledger import LedgerModel, total_cost
 from arena.jobs.follow import do_jobs
 from arena.jobs.views import job_view, progress_words
 from arena.jobs.work import TOO_LONG, Ask, JobPlan, JobRequest, StepWork, plan_steps
-from arena.judging import judges
 from arena.judging.audit_pairs import AuditPair, find_pairs, load_pair
 from arena.judging.probes import USUAL_AUDIT_PAIRS, Showing, plant_number, showings
+from arena.runs import judges
 from arena.service import Service
 from arena.store.audits import Trial
 from arena.store.jobs import Job

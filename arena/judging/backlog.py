@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 from sqlmodel import col
 
-from arena.battles.deletion import blank_calls
 from arena.calls.ledger import LedgerModel
+from arena.calls.rows import blank_calls
 from arena.errors import InputError, NotFound
 from arena.service import Service
 from arena.store.calls import Call

@@ -10,7 +10,8 @@ from typing_extensions import TypedDict
 from arena import wording
 from arena.jobs.views import spent
 from arena.jobs.work import FAILED, TOO_LONG, Ask, JobPlan, JobRequest, StepWork, plan_steps
-from arena.judging import backlog, judges
+from arena.judging import backlog
+from arena.runs import judges
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.jobs import Job

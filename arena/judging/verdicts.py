@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from arena import background
 from arena.calls.ledger import total_cost
 from arena.errors import InputError, TooLarge
-from arena.judging import judges
+from arena.runs import judges
 from arena.service import Service
 from arena_judges.chat import ContextOverflow
 from arena_judges.llm.asking import together

@@ -48,11 +48,18 @@ class Client:
         self.cache = PromptCache(self._dialect.marks_cache)
         self.blocks = Blocks(self.probe, lambda: self.connection.is_busy)
         self._cuts = CutPrompts(name, settings)
+        self._identities: dict[str, str] = {}
         self._context: asyncio.Task[Json | None] | None = None
 
     @cached_property
     def identity(self) -> str:
         return identity(self.name, self.settings)
+
+    def identity_at(self, revision: str | None) -> str:
+        """Its identity for a run that names a revision of its own."""
+        if revision and revision not in self._identities:
+            self._identities[revision] = identity(self.name, self.settings, revision)
+        return self._identities[revision] if revision else self.identity
 
     def status(self) -> str | None:
         """What the model is waiting for, such as a download."""

@@ -11,7 +11,7 @@ from arena.models.faults import Fault, Kind
 from arena.models.prompt_cache import Mark
 from arena.settings.models import ModelSettings
 from arena_judges.chat import Finish, Message, Reply, Request, Sampling, Usage
-from arena_judges.thinking import split_thinking
+from arena_judges.thinking import may_open_thinking, split_thinking
 
 Json = dict[str, Any]
 UNKNOWN_NAME = re.compile(r"unrecogni[sz]ed|unknown|unexpected|extra|unsupported parameter|not permitted")
@@ -56,7 +56,7 @@ class Draft:
         """The text to stream next. Thinking, and what may turn out to open it, is held back."""
         if not self._shown:
             visible = split_thinking(self.text)[0]
-            if "<think>".startswith(visible.lstrip()):
+            if may_open_thinking(visible):
                 return ""
             self._shown = len(self.text)
             return visible

@@ -12,7 +12,7 @@ from arena.settings.models import ModelSettings
 SAMPLE_BYTES = 1 << 20
 
 
-def identity(name: str, settings: ModelSettings) -> str:
+def identity(name: str, settings: ModelSettings, revision: str | None = None) -> str:
     """The name counts, since two servers may hold different weights under one model id."""
     parts: list[object] = [name, settings.provider, settings.model, settings.reasoning, settings.extra_body]
     if settings.provider in HOSTED:
@@ -20,6 +20,8 @@ def identity(name: str, settings: ModelSettings) -> str:
         parts.append(vendor if re.search(r"\.[a-z]+$", vendor) else None)  # a bare address is one replica's
     if settings.is_launched:
         parts += [settings.max_model_len, settings.vllm_args, fingerprint(Path(settings.model).expanduser())]
+    if revision := revision or settings.revision:
+        parts.append({"revision": revision})
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 

@@ -25,7 +25,7 @@ class Extraction(TypedDict):
 
 
 def require_rule(benchmark: Benchmark) -> None:
-    if benchmark.needs_judge or benchmark.rule in ("strict", "official"):
+    if benchmark.needs_judge or benchmark.rule in ("strict", "official") or benchmark.name == "ifeval":
         scorer = (
             "a judge" if benchmark.needs_judge else f"the rule {benchmark.rule}, which reads a fixed format"
         )

@@ -8,6 +8,7 @@ from arena.settings.models import ModelSettings
 from arena.store.runs import Run
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import first_few
+from arena_benchmarks.retired import with_status
 
 LABELS = {
     "version": "benchmark version",
@@ -23,6 +24,7 @@ LABELS = {
     "extra_body": "extra request fields",
     "samples": "number of samples",
     "rule": "rule",
+    "extractor": "extractor",
     "judges": "judge",
     "judge_settings": "judge's settings",
     "baselines": "baseline",
@@ -88,13 +90,21 @@ def departures(benchmark: Benchmark, judges: Sequence[str], asked: bool) -> list
         found.append("the answers were recorded elsewhere, with settings that cannot be checked")
     official = benchmark.official_judges
     if benchmark.needs_judge and (len(judges) != 1 or judges[0] not in official):
-        found.append(f"the official judge is {official[0]}" if official else "no judge is the official one")
+        found.append(
+            f"the official judge is {with_status(official[0])}"
+            if official
+            else "no judge is the official one"
+        )
     return found
 
 
 def of_run(run: Run) -> dict[str, Any]:
     """With what only the results could show, once the run has ended."""
-    return run.protocol | {name: run.summary[name] for name in ("dropped", "metric") if run.summary}
+    return (
+        {"extractor": None}
+        | run.protocol
+        | {name: run.summary[name] for name in ("dropped", "metric") if run.summary}
+    )
 
 
 def differing(first: Run, second: Run) -> list[str]:

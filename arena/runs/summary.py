@@ -56,7 +56,10 @@ def summarise(benchmark: Benchmark, results: list[Result]) -> Summary:
 def _as_stored(summary: Summary, dropped: list[tuple[str, ...]]) -> dict[str, Any]:
     """`dropped` holds (model, setting) for each setting that a provider could not honour."""
     summary.warnings += [
-        f"{model} does not take the setting {name}, so it was left out." for model, name in dropped
+        f"{model} went past the benchmark's token limit: to think, or since its server ignores it."
+        if name == "max_tokens"
+        else f"{model} does not take the setting {name}, so it was left out."
+        for model, name in dropped
     ]
     changed = sorted({name for _, name in dropped if name not in HARMLESS_TO_DROP})
     summary.departures += [f"a provider left out {name}" for name in changed]

@@ -61,6 +61,8 @@ class Price(Section):
 class ModelSettings(Section):
     provider: Literal["openai", "anthropic", "vllm", "local"]
     model: str = Field(min_length=1)
+    revision: str | None = None  # part of its version, where the name and the server stay the same
+    batch: bool = False  # send jobs' calls through the provider's batch API
     base_url: str | list[str] | None = None
     api_key_env: str | None = None
     price: Price | None = None

@@ -41,6 +41,8 @@ class Call(SQLModel, table=True):
     fingerprint: str = Field(default="", sa_type=AnyText, sa_column_kwargs=_EMPTY)
     note: str = Field(default="", sa_type=AnyText, sa_column_kwargs=_EMPTY)  # the server's words for a block
     token_limit: int | None = None  # where it was raised above the request's
+    # Of a call that was asked afresh: the key of the same request, for which this is now the reply.
+    replaces: str | None = Field(default=None, index=True)
     # Stored before a provider's trouble was told from a model's reply, and never reused.
     doubtful: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
 

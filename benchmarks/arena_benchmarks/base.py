@@ -129,7 +129,8 @@ class Benchmark:
         for name in ("temperature", "max_tokens", "reasoning"):
             if getattr(options, name) is not None:
                 sampling[name] = getattr(options, name)
-        return Request(tuple(messages), replace(self.sampling, **sampling) if sampling else self.sampling)
+        chosen = replace(self.sampling, **sampling) if sampling else self.sampling
+        return Request(tuple(messages), chosen, limit=options.max_tokens)  # the user's own is never raised
 
     async def answer(self, item: Item, model: Model) -> Sequence[Reply]:
         """Ask the tested model, for one reply per part."""

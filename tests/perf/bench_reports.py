@@ -10,9 +10,9 @@ from sqlalchemy import insert, inspect, select
 
 from arena.reports.build import build_report
 from arena.reports.query import ReportQuery
-from arena.runs.follow import run_to_end
 from arena.runs.planning.recorded import plan_answers
 from arena.runs.queries import finished_runs
+from arena.runs.start import run_to_end
 from arena.service import Service
 from arena.store.runs import RunResult
 from arena_benchmarks.records import Options

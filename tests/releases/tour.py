@@ -88,8 +88,17 @@ def write_files(home, fake):
     (home / "arena.toml").write_text("".join(MODEL.format(name, fake.url, price) for name in "abj"))
     sums = "".join(f"q{n},What is {n} + 100?,{n + 100}\n" for n in range(12))
     battles = (
-        {"model_a": "xyz"[n % 3], "model_b": "yzx"[n % 3], "winner": "ab"[n % 4 == 0], "prompt": f"Say {n}."}
-        | {"response_a": "one " * n + "more", "response_b": "two", "voter": f"v{n % 2}"}
+        {
+            "model_a": "xyz"[n % 3],
+            "model_b": "yzx"[n % 3],
+            "winner": "ab"[n % 4 == 0],
+        }
+        | {
+            "prompt": f"Say {n}.",
+            "response_a": "one " * n + "more",
+            "response_b": "two",
+            "voter": f"v{n % 2}",
+        }
         for n in range(9)
     )
     files = {

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from sqlalchemy import insert
 
-from arena.runs.follow import run_to_end
 from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.request import RunRequest
+from arena.runs.start import run_to_end
 from arena.store.battle_key import battle_key
 from arena.store.votes import Battle, Vote
 from arena.votes.writing import Change, change_counts

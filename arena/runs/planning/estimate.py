@@ -67,12 +67,12 @@ class _Counting(LedgerModel):
     async def ask(self, request: Request) -> Reply:
         key, request, _ = self.describe(request)
         spending = self.tally.spending[self.purpose == "answer"]
-        reply = await self.ledger.find(key)
+        found = await self.ledger.find(key)
         is_new = key not in self.tally.seen
         self.tally.seen.add(key)
-        if reply:
+        if found:
             spending["stored"] += 1
-            return reply
+            return found[1]
         output = (
             request.sampling.max_tokens
             if self.at_most

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from arena.errors import InputError
-from arena.judging.judges import choose, require_model, weak_warnings
 from arena.models.address import HOSTED, is_known_server
 from arena.runs import extraction, item_sets, protocol, sources
+from arena.runs.judges import choose, require_model, weak_warnings
 from arena.runs.planning import baselines
 from arena.runs.planning.request import RunRequest
 from arena.service import Service

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from arena_judges.chat import Model, Request, Sampling, chat
-from arena_judges.llm.asking import Reading, ask_readable, together
-from arena_judges.llm.pairwise import OrderVerdict, PairVerdict
+from arena_judges.llm.asking import Reading, ask_readable
+from arena_judges.llm.pairwise import OrderVerdict, PairVerdict, in_both_orders
 from arena_judges.llm.verdicts import read_grade, read_pick
 from arena_judges.template import fill
 
@@ -73,4 +73,4 @@ async def compare(
         reading = await ask_readable(judge, template.request(prompt), read_pick)
         return OrderVerdict(reading.value, reading.reply.text)
 
-    return PairVerdict(*await together([ask(a, b), ask(b, a)]))
+    return await in_both_orders(ask, a, b)

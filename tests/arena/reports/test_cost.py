@@ -5,8 +5,8 @@ from sqlmodel import select
 
 from arena.reports.build import build_report
 from arena.reports.query import ReportQuery
-from arena.runs.follow import run_to_end
 from arena.runs.planning.recorded import plan_answers
+from arena.runs.start import run_to_end
 from arena.service import Service
 from arena.store.calls import Call
 from arena_benchmarks.records import Options

@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, ConfigDict, Field
 
-from arena.judging import judges, verdicts
+from arena.judging import verdicts
 from arena.judging.verdicts import Guide, PairView, SingleView
+from arena.runs import judges
 from arena_ui.api.deps import ServiceDep, needs
 
 router = APIRouter(tags=["judging"], dependencies=[Depends(needs("run"))])

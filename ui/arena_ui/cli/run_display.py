@@ -15,9 +15,9 @@ from arena_ui.report.terminal import print_report
 
 if TYPE_CHECKING:
     from arena.decisions.compare import Comparison
-    from arena.runs.follow import Progress as Report
     from arena.runs.items import ItemView
     from arena.runs.planning.estimate import Estimates
+    from arena.runs.start import Progress as Report
     from arena.runs.views import RunView
 
 MAX_GROUPS = 16

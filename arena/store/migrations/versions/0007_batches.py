@@ -1,0 +1,8 @@
+"""Calls that wait in a provider's batch."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass
