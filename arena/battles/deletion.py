@@ -1,13 +1,13 @@
 """Deletes what one voter wrote and voted. What their calls cost stays in the books."""
 
-import uuid
 from collections.abc import Iterable
 
-from sqlalchemy import delete, update
-from sqlmodel import Session, col, select
+from sqlalchemy import delete
+from sqlmodel import col, select
 from typing_extensions import TypedDict
 
 from arena.battles.turns import turns_of
+from arena.calls.rows import blank_calls
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.live import Charge, IssuedBattle
@@ -66,12 +66,3 @@ def _judge_calls_quoting(service: Service, ids: Iterable[str]) -> list[str]:
             if any(all(text in asked for text in quote) for quote in quotes):
                 keys.append(key)
         return keys
-
-
-def blank_calls(session: Session, keys: Iterable[str]) -> int:
-    """Each call gets a new key, so that its empty reply is never found and reused."""
-    blank = update(Call).values(request={}, text="", reasoning="", top_logprobs=None)
-    return sum(
-        session.exec(blank.where(col(Call.key) == key).values(key=f"deleted~{uuid.uuid4().hex}")).rowcount
-        for key in keys
-    )

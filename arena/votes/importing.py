@@ -12,10 +12,11 @@ from pathlib import Path
 from typing_extensions import TypedDict
 
 from arena.access.callers import Caller, Callers
-from arena.errors import Forbidden, InputError, TooLarge
+from arena.access.rights import check_vote_upload
+from arena.errors import InputError, TooLarge
 from arena.ratings.table import MAX_MODELS
 from arena.service import Service
-from arena.store.votes import HUMAN, LIVE_POOL, ImportedFile
+from arena.store.votes import HUMAN, ImportedFile
 from arena.votes.ballot import Ballot
 from arena.votes.counts import excluded_counts, models_of
 from arena.votes.files.formats import VoteFile
@@ -51,8 +52,7 @@ class Target:
             raise InputError("Votes are a judge's or people's, not both. Give --judge or --human.")
 
     def permit(self, caller: Caller) -> None:
-        if self.pool == LIVE_POOL and not caller.can("admin"):
-            raise Forbidden("Adding to the site's own pool needs an admin key. Choose another pool.")
+        check_vote_upload(caller, self.pool, self.judge)
 
 
 class Imported(TypedDict):

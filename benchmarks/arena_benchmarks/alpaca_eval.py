@@ -39,6 +39,7 @@ ANCHORS = DataFile(
 
 class AlpacaEval(judged.JudgedBenchmark):
     name = "alpaca-eval"
+    version = "2"
     description = "805 instructions; length-controlled win rate against GPT-4 Turbo (official judge retired)"
     licence = "CC-BY-NC-4.0"
     citation = "Dubois et al. 2024, Length-Controlled AlpacaEval, arXiv:2404.04475"

@@ -60,6 +60,7 @@ LANGUAGES = {"english": set(TASKS) - CHINESE, "chinese": CHINESE | set(CATEGORIE
 
 class LongBench(Benchmark):
     name = "longbench"
+    version = "2"
     description = "Questions, summaries and code over long English and Chinese documents"
     area = "long context"
     licence = "MIT; its source documents keep their own terms"

@@ -15,6 +15,7 @@ from arena_benchmarks.records import Item, Setting
 
 class Needle(Haystack):
     name = "needle"
+    version = "2"
     description = "Finds one fact in a long text, by length and depth"
     licence = "generated, with no download; the method's own code is MIT"
     citation = "Kamradt 2023, Needle In A Haystack: Pressure Testing LLMs"

@@ -92,6 +92,7 @@ TASKS: dict[str, Callable[[random.Random, int], Puzzle]] = {
 
 class Ruler(Haystack):
     name = "ruler"
+    version = "2"
     description = "Retrieval, variable tracking and aggregation, with the effective context length"
     licence = "generated, with no download; the method's own code is Apache-2.0"
     citation = "Hsieh et al. 2024, RULER: What's the Real Context Size of Your Long-Context Language Models?"

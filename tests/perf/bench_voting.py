@@ -64,7 +64,7 @@ async def page_voter(http, handlers, number):
     asked = time.monotonic()
     messages = await page_event(http, handlers["send"], [f"Prompt {number}", "", "blind", None, None])
     battle = re.search(r'data-at=\\"(\w+)', messages[-1][1])[1]
-    await page_event(http, handlers["vote"], [None, battle])
+    await page_event(http, handlers["vote"], [None, battle, "blind"])
     return next(at for at, message in messages if "model-text" in message) - asked
 
 

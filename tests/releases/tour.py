@@ -68,8 +68,8 @@ OTHERS = [
     "report soundness",
     "contamination sums.csv --corpus corpus.txt",
 ]
-GETS = """benchmarks runs runs/{a} runs/{a}/items compare?a={a}&b={b} leaderboard?pool=old pools battles/shares
-reports/agreement?pool=old reports/judge reports/cost reports/panorama reports/soundness"""
+GETS = """benchmarks runs runs/{a} runs/{a}/items compare?a={a}&b={b} leaderboard?pool=old pools
+battles/shares reports/agreement?pool=old reports/judge reports/cost reports/panorama reports/soundness"""
 
 
 def script(body):

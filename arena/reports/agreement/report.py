@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from typing_extensions import TypedDict
 
+from arena.access.rights import check_voter_filter
 from arena.errors import NotFound
 from arena.findings.document import Chart, Finding, Point, Table, covering
 from arena.findings.phrases import figure, fraction, in_percent, percent
@@ -50,6 +51,7 @@ class JudgesAgainstPeople(TypedDict):
 
 def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgainstPeople]:
     pool, warnings = choose_pool(service, query.pool)
+    check_voter_filter(pool, query.voters, has_run_key=query.private)
     ballots = load_ballots(service, pool, query)
     people = ballots.pop(PEOPLE, [])
     if counted := counted_votes(service, pool):

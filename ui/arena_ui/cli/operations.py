@@ -51,6 +51,7 @@ def worker(log_json: JsonLogs = False) -> None:
 def create_key(
     name: Annotated[str, typer.Argument(help="Who or what will use it.")],
     scope: Annotated[list[str], typer.Option(help="vote, run or admin (everything). Repeat it for several.")],
+    one_voter: Annotated[bool, typer.Option("--one-voter", help="One person, who cannot relay.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and show it this once."""
@@ -58,7 +59,7 @@ def create_key(
     from arena.service import Service
 
     with Service() as service:
-        made = keys.create_key(service.store, name, scope)
+        made = keys.create_key(service.store, name, scope, one_voter=one_voter)
     if as_json:
         return print_json(made)
     note(f"Key {made['id']} has the scope {', '.join(made['scopes'])}. Copy it now: it is not shown again.")
