@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from statistics import fmean
 from typing import Any
 
 from sqlalchemy import Row, func, select
 from sqlmodel import col
 
-from arena.errors import NotFound
+from arena.errors import InputError, NotFound
 from arena.runs import item_sets, rows, sources
 from arena.service import Service
 from arena.store.jobs import ACTIVE, Job
 from arena.store.runs import Run, RunResult
+from arena.versions import Version, pick
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.records import Item, Options, Recording, Result
 from arena_judges.chat import Reply
@@ -28,6 +30,40 @@ def get_run(service: Service, run_id: str) -> Run:
     if run is None:
         raise NotFound(f"There is no run {run_id!r}. `arena runs` lists them.")
     return run
+
+
+def find_run(service: Service, text: str, benchmark: str | None = None) -> Run:
+    """The run that an id, a tag or a model's name means, tried in that order.
+
+    A tag means its newest complete run. A model means its newest version that has a complete run, or the one
+    that `name@3f2a` picks, and of that the newest run, a whole one before a sample.
+    """
+    on = f" on {benchmark}" if benchmark else ""
+    with suppress(NotFound):
+        run = get_run(service, text)
+        if benchmark not in (None, run.benchmark):
+            raise InputError(f"Run {run.id} is of {run.benchmark}, not of {benchmark}.")
+        return run
+    runs = [run for run in finished_runs(service, benchmark) if run.status == "done"]
+    if tagged := next((run for run in runs if text in run.tags), None):
+        return tagged
+    present = set(map(version_of, runs))
+    version = pick(text, [one for one in model_versions(service) if one in present])
+    if own := [run for run in runs if version_of(run) == version]:
+        return min(own, key=lambda run: (bool(run.options.get("limit")), run.source == "rescored"))
+    raise NotFound(f"No complete run{on} has the id, tag or model {text!r}. `arena runs` lists them.")
+
+
+def version_of(run: Run) -> Version:
+    return Version(run.model, run.version)
+
+
+def model_versions(service: Service) -> list[Version]:
+    """Of all that have a run, oldest first."""
+    both = col(Run.model), col(Run.version)
+    with service.store.read() as session:
+        rows = session.execute(select(*both).group_by(*both).order_by(func.min(Run.created_at)))
+        return [Version(*row) for row in rows]
 
 
 def runs_of(service: Service, jobs: Sequence[Job]) -> list[Run]:

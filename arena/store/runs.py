@@ -53,6 +53,12 @@ class Run(SQLModel, table=True):
     departures: list[str] = Field(default_factory=list, sa_type=JSON)  # why it is not official
     summary: dict[str, Any] | None = Field(default=None, sa_type=JSON)  # set when a start of its job ends
     created_at: float
+    version: str = ""  # of its model: the identity that answered. Empty where a file did not say
+    revision: str | None = Field(default=None, sa_type=AnyText)
+    set_version: str = ""  # of a question file: the checksum of all its questions, chosen or not
+    tags: list[str] = Field(default_factory=list, sa_type=JSON)
+    note: str | None = Field(default=None, sa_type=AnyText)
+    origin: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see runs.archive.Origin
 
     job: Job = Relationship(sa_relationship_kwargs={"lazy": "joined", "innerjoin": True, "viewonly": True})
 

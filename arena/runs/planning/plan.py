@@ -73,7 +73,10 @@ def plan_runs(service: Service, request: RunRequest, local: bool) -> list[Plan]:
             prepared = prepare(service, source, options, local)
             if request.judge and not request.suite and not prepared.benchmark.needs_judge:
                 prepared.warnings.append(f"{source.name} is scored by rule, so no judge was used.")
-            plans += [plan_run(service, prepared, model, "asked", fresh=request.fresh) for model in models]
+            for model in models:
+                plan = plan_run(service, prepared, model, "asked", request.fresh, revision=request.revision)
+                plan.run.tags, plan.run.note = list(dict.fromkeys(request.tags)), request.note
+                plans.append(plan)
     return plans
 
 
@@ -134,13 +137,21 @@ def _retired(clients: Iterable["Client"]) -> Iterator[str]:
 
 
 def plan_run(
-    service: Service, prepared: Prepared, model: str, source: str, fresh: bool = False, recorded: str = ""
+    service: Service,
+    prepared: Prepared,
+    model: str,
+    source: str,
+    fresh: bool = False,
+    recorded: str = "",
+    revision: str | None = None,
 ) -> Plan:
     """`recorded` is a hash of the recorded answers or grades, for a run that does not ask its model."""
     benchmark, asked = prepared.benchmark, source == "asked"
     options = benchmark.options
     called = {name: service.models.get(name) for name in [*[model] * asked, *prepared.calls]}
     identities = {name: client.identity for name, client in called.items()}
+    revision = ((revision or "").strip() or called[model].settings.revision) if asked else None
+    version = called[model].identity_at(revision) if asked else ""
     described = protocol.describe(benchmark, prepared.set_id, prepared.judges, asked)
     if prepared.asked_baselines:
         described["asked_baselines"] = prepared.asked_baselines
@@ -167,7 +178,7 @@ def plan_run(
         model,
         source,
         described,
-        identities,
+        identities | ({model: version} if asked else {}),
         terms,
         seed,
         recorded,
@@ -190,5 +201,7 @@ def plan_run(
         warnings=[*prepared.warnings, *cautions, *_retired(called.values())],
         departures=departures,
         created_at=time.time(),
+        version=version,
+        revision=revision,
     )
     return Plan(run, prepared.items)
