@@ -9,11 +9,12 @@ from arena.store.columns import AnyText
 
 LIVE_POOL = "live"
 HUMAN = ""  # Vote.judge of a person's vote
+LABEL = "label"  # Vote.excluded of a vote on one answer, which no rating counts
 _HAS_VOTER = text("voter IS NOT NULL")
 
 
 class Battle(SQLModel, table=True):
-    """Two models' answers to one prompt, in the order in which they were shown."""
+    """Two models' answers to one prompt, in the order shown. Or one answer alone, which takes labels."""
 
     __tablename__ = "battles"
     __table_args__ = (Index(None, "pool", "question"),)
@@ -38,6 +39,7 @@ class Battle(SQLModel, table=True):
     key: str = ""  # equal for the same battle: see arena.store.battle_key
     version_a: str | None = None  # of the models, where Arena asked them itself
     version_b: str | None = None
+    reference: str | None = Field(default=None, sa_type=AnyText)  # a right answer, for a judge of one answer
 
 
 class Vote(SQLModel, table=True):
@@ -63,6 +65,8 @@ class Vote(SQLModel, table=True):
     created_at: float | None = None
     judge_version: str | None = None  # None for people, and for verdicts that were imported
     import_id: str | None = None
+    score: float | None = None  # only of a label: its grade, or 1 for a pass and 0 for a fail
+    confidence: float | None = None  # a judge's, from 0 to 1
 
 
 class PairCount(SQLModel, table=True):

@@ -32,6 +32,7 @@ class Ballot:
     style_a: list[int] | None = None
     style_b: list[int] | None = None
     detail: dict[str, Any] | None = None
+    confidence: float | None = None  # a judge's, from 0 to 1
     exported_key: str | None = None  # in a file that Arena wrote
     # Only a stored vote has these.
     vote_id: int = 0
@@ -40,6 +41,7 @@ class Ballot:
     version_a: str | None = None
     version_b: str | None = None
     cost_usd: float | None = None
+    score: float | None = None  # only of a label
 
     def set_texts(self, a: Conversation | None, b: Conversation | None, prompt: str | None = None) -> None:
         if a and b:

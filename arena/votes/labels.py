@@ -1,0 +1,83 @@
+"""Labels: votes on one answer. Its battle has only side A, and no rating counts them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, select
+from sqlmodel import Session, col
+
+from arena.store.encoding import digest
+from arena.store.votes import HUMAN, LABEL, Battle, Vote
+from arena.votes.files.texts import alternating
+from arena.votes.writing import add_battle, add_vote, delete_votes
+from arena_judges.thinking import split_thinking
+
+Mark = bool | float  # pass or fail, or else a grade
+IS_LABEL: ColumnElement[bool] = col(Vote.score).is_not(None)
+UNNAMED = "unnamed"  # the model of an answer whose source names none
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """In one pool, it is the same answer when its three texts are."""
+
+    question: str
+    response: str
+    reference: str | None = None
+    model: str | None = None
+    category: str | None = None
+
+    def battle(self, pool: str) -> Battle:
+        question, response = self.question.strip(), split_thinking(self.response)[0].strip()
+        return Battle(
+            id=digest([LABEL, pool, question, response, self.reference or ""]),
+            pool=pool,
+            model_a=self.model or UNNAMED,
+            model_b=self.model or UNNAMED,
+            question=digest(question),
+            category=self.category,
+            conversation_a=alternating([question, response]),
+            reference=self.reference or None,
+        )
+
+
+def as_vote(battle: Battle, mark: Mark, key: str, **fields: Any) -> Vote:
+    """A pass is a win for A, and a fail a loss. A grade is neither."""
+    winner = "a" if mark is True else "b" if mark is False else "tie"
+    fields |= {"battle_id": battle.id, "pool": battle.pool}
+    return Vote(key=key, winner=winner, score=float(mark), excluded=LABEL, **fields)
+
+
+def add_label(
+    session: Session,
+    pool: str,
+    answer: Answer,
+    mark: Mark,
+    voter: str | None = None,
+    *,
+    judge: str = HUMAN,
+    nth: int = 0,
+    **fields: Any,
+) -> Literal["added", "replaced", "known"]:
+    """Store one label, in place of the same voter's earlier one on that answer.
+
+    `nth` tells apart unnamed voters on one answer. `fields` are further columns of the vote.
+    """
+    battle = answer.battle(pool)
+    key = digest([battle.id, judge, voter, nth])
+    vote = as_vote(battle, mark, key, voter=voter, judge=judge, **fields)
+    stored = select(col(Vote.id), col(Vote.winner), col(Vote.score), col(Vote.confidence)).filter_by(key=key)
+    if earlier := session.execute(stored).first():
+        if earlier[1:] == (vote.winner, vote.score, vote.confidence):
+            return "known"
+        delete_votes(session, [earlier.id])
+    add_battle(session, battle)
+    return "known" if not add_vote(session, vote) else "replaced" if earlier else "added"
+
+
+def is_graded(session: Session, pool: str) -> bool | None:
+    """Whether people's labels in the pool are grades, not passes and fails. None where it has none."""
+    winner = session.scalar(
+        select(col(Vote.winner)).filter_by(pool=pool, judge=HUMAN).where(IS_LABEL).limit(1)
+    )
+    return None if winner is None else winner == "tie"
