@@ -6,6 +6,9 @@ from pydantic import BeforeValidator, Field
 
 from arena.errors import InputError
 from arena.jobs.work import JobRequest
+from arena.settings import Settings, settings_path
+from arena_benchmarks import catalogue
+from arena_benchmarks.errors import unknown
 from arena_benchmarks.records import Options
 
 Names = Annotated[
@@ -23,7 +26,7 @@ class RunRequest(JobRequest):
 
     kind: Literal["run"] = "run"
     benchmark: str | None = Field(None, description="A catalogue name, or an uploaded question set's id.")
-    suite: str | None = Field(None, description="quick, core or full, in place of a benchmark.")
+    suite: str | None = Field(None, description="In place of a benchmark: quick, core, full or your own.")
     models: Names = Field(min_length=1, description="Configured models.")
     judge: Names = Field([], description="One judge, or several for a panel.")
     baseline: Names = Field([], description="A model or a run to judge the answers against.")
@@ -47,11 +50,30 @@ class RunRequest(JobRequest):
     tags: Names = Field([], description="Labels to find these runs by.")
     note: str | None = Field(None, max_length=2000)
     batch: bool = Field(False, description="Use the providers' batch APIs: half the price, within a day.")
+    until_decided: bool = Field(False, description="Ask in a random order, and stop once the best is known.")
+    margin: float = Field(0.0, ge=0, description="The loss, in points, that does not matter.")
 
     def identity(self) -> object:
         """Stored Idempotency-Keys hash this, so a field that came later counts only where it is used."""
-        later = {"extractor", "revision", "tags", "note", "batch"}
+        later = {"extractor", "revision", "tags", "note", "batch", "until_decided", "margin"}
         return self.model_dump(exclude={"kind", *(name for name in later if not getattr(self, name))})
+
+    def benchmarks(self, settings: Settings, local: bool) -> list[tuple[str, bool]]:
+        """Each name, and whether it may be a file's. The settings may name one for any caller."""
+        if (self.benchmark is None) == (self.suite is None):
+            raise InputError(
+                "Name one benchmark or question file, or else a suite. `arena benchmarks` lists them."
+            )
+        if self.suite is None:
+            return [(self.benchmark or "", local)]
+        own = getattr(settings, "suites", {})
+        suites = {**catalogue.SUITES, **{name: suite.benchmarks for name, suite in own.items()}}
+        if self.suite not in suites:
+            raise InputError(unknown("suite", self.suite, suites))
+        return [
+            (name, local) if name in catalogue.names() else (_beside_settings(name), True)
+            for name in dict.fromkeys(suites[self.suite])
+        ]
 
     def options(self, template: str | None = None) -> Options:
         return Options(
@@ -69,6 +91,11 @@ class RunRequest(JobRequest):
             settings=self.settings,
             extractor=self.extractor,
         )
+
+
+def _beside_settings(name: str) -> str:
+    path = settings_path()
+    return str(path.parent / name) if path and (path.parent / name).is_file() else name
 
 
 def settings_of(pairs: list[str] | None) -> dict[str, str]:
