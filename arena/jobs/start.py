@@ -101,8 +101,12 @@ def _repeated(session: Session, once: IdempotencyKey) -> list[str] | None:
 def _find_or_add(service: Service, session: Session, plan: JobPlan) -> Job:
     same = select(Job).filter_by(fingerprint=plan.job.fingerprint).order_by(col(Job.created_at).desc())
     job = session.scalars(same.limit(1).with_for_update(key_share=True)).first()
-    if job and plan.earlier != "ignore" and (plan.earlier == "reuse" or _is_in_hand(service, session, job)):
-        return job
+    if job and plan.earlier != "ignore":
+        is_in_hand = _is_in_hand(service, session, job)
+        if not is_in_hand and job.status != "done":
+            job.batch = plan.job.batch
+        if is_in_hand or plan.earlier == "reuse":
+            return job
     if job and plan.earlier == "renew" and job.status != "done":
         job.settings, job.size = plan.job.settings, plan.job.size
     else:

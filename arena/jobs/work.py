@@ -42,6 +42,7 @@ class JobRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     budget: float | None = Field(None, ge=0, description="The most that all of it may cost, in USD.")
+    batch: bool = Field(False, description="Use the providers' batch APIs: half the price, within a day.")
 
     @classmethod
     def of(cls, **values: Any) -> Self:
@@ -53,8 +54,8 @@ class JobRequest(BaseModel):
             raise InputError("; ".join(problems) + ".") from error
 
     def identity(self) -> object:
-        """For an Idempotency-Key."""
-        return self.model_dump()
+        """For an Idempotency-Key. Stored ones were hashed without `batch`."""
+        return self.model_dump(exclude=None if self.batch else {"batch"})
 
 
 @dataclass

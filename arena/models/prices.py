@@ -110,5 +110,8 @@ class Prices:
         words = usage.tier.split()
         tier = next((word for word in words if word != "us"), None)
         context = dict.fromkeys(("service_tier", "speed", "processing"), tier) if tier else None
-        calculated = model.calc_price(tokens, provider, price_context=context)
-        return float(calculated.total_price) * (TIER_FACTORS["us"] if "us" in words else 1)
+        usd = float(model.calc_price(tokens, provider, price_context=context).total_price)
+        is_theirs = tier == "batch" and provider.id in HOSTED  # who halve it, even where the list is silent
+        if is_theirs and usd == float(model.calc_price(tokens, provider).total_price):
+            usd *= TIER_FACTORS["batch"]
+        return usd * (TIER_FACTORS["us"] if "us" in words else 1)

@@ -66,3 +66,36 @@ class Hold(SQLModel, table=True):
     budget_id: str = Field(foreign_key="budgets.id", index=True)
     worker: str
     usd: float
+
+
+class Batch(SQLModel, table=True):
+    """Calls handed to a provider's batch API. Written before they are sent, so that no crash hides them."""
+
+    __tablename__ = "batches"
+
+    id: str = Field(primary_key=True)  # also that of its hold
+    job_id: str = Field(index=True)  # no foreign key: it is billed even if its job is deleted
+    model: str = Field(sa_type=AnyText)
+    size: int
+    most_usd: float | None = None
+    worker: str  # who sends it
+    sent_after: str | None = None  # the provider's newest batch before it: a search for it ends there
+    remote_id: str | None = None  # the provider's id, once that is known
+    done: int = 0  # by the provider's count
+    cancelled: bool = False  # by the user. Whoever follows it tells the provider
+    created_at: float
+    ended_at: float | None = None  # when its replies were stored
+
+
+class BatchCall(SQLModel, table=True):
+    """What it takes to store a reply that is still in a batch. Deleted when the batch has ended."""
+
+    __tablename__ = "batch_calls"
+
+    batch_id: str = Field(primary_key=True, foreign_key="batches.id")
+    key: str = Field(primary_key=True, index=True)
+    purpose: str
+    run_id: str | None = None
+    replaces: str | None = None
+    request: dict[str, Any] = Field(sa_type=JSON)
+    sent: dict[str, Any] = Field(sa_type=JSON)  # how the dialect wrote it, less the messages

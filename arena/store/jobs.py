@@ -4,7 +4,7 @@ import time
 import uuid
 from typing import Any
 
-from sqlalchemy import JSON
+from sqlalchemy import JSON, false
 from sqlmodel import Field, SQLModel
 
 from arena.store.columns import AnyText
@@ -37,6 +37,9 @@ class Job(SQLModel, table=True):
     started_at: float = 0.0  # of the latest start, which this also tells from the earlier ones
     done_at_start: int = 0
     finished_at: float | None = None
+    # Whether all its models are to be asked through their batch APIs, and not only those set to that.
+    batch: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    notes: list[str] = Field(default_factory=list, sa_type=JSON, sa_column_kwargs={"server_default": "[]"})
 
 
 class Step(SQLModel, table=True):
