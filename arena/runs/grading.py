@@ -78,7 +78,14 @@ class Grader:
         options = self.benchmark.options
         seed = options.seed + task.sample if options.samples > 1 else None
         asked.append(
-            self._make_model(self.run.model, "answer", sample=task.sample, seed=seed, **self._shared)
+            self._make_model(
+                self.run.model,
+                "answer",
+                sample=task.sample,
+                seed=seed,
+                revision=self.run.revision,
+                **self._shared,
+            )
         )
         return list(map(asked[-1].client.priced, await self.benchmark.answer(task.item, asked[-1])))
 
