@@ -13,6 +13,7 @@ from arena.settings.models import BUILT_IN, ModelSettings, model_named
 from arena.settings.runs import RunSettings
 from arena.settings.section import Section
 from arena.settings.server import ServerSettings
+from arena.settings.suites import SuiteSettings
 from arena.settings.voting import VotingSettings
 from arena_benchmarks.data import home
 from arena_benchmarks.errors import unknown
@@ -22,6 +23,7 @@ class Settings(Section):
     models: dict[str, ModelSettings] = Field(default_factory=dict)
     judge: str | None = None  # the judge of runs that name none
     aliases: dict[str, str] = Field(default_factory=dict)  # another name for a model: the name to join on
+    suites: dict[str, SuiteSettings] = Field(default_factory=dict)
     runs: RunSettings = Field(default_factory=RunSettings)
     voting: VotingSettings = Field(default_factory=VotingSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
