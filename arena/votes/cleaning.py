@@ -12,7 +12,7 @@ import numpy as np
 from sqlalchemy import Row, func, select
 from sqlmodel import Session, col
 
-from arena.access.rights import OWN_POOLS
+from arena.access.rights import OWN_POOLS, study_pools
 from arena.errors import NotFound, StoreUnavailable
 from arena.ratings.anomalous import anomalous_voters
 from arena.ratings.winner import SCORES
@@ -68,6 +68,9 @@ def clean_pool(service: Service, pool: str, *, undo: bool = False) -> dict[str, 
     known = [found.name for found in pools(service)]
     if pool not in known:
         raise NotFound(unknown("pool", pool, known))
+    if pool in study_pools(service.store):
+        log.warning("%s is a study, whose votes are never cleaned. Its report shows who stands out.", pool)
+        return excluded_counts(service, pool)
     # The site marks a leak as the vote is cast, and knows of answers that were since regenerated.
     is_own = pool in OWN_POOLS
     votes = _load(service, pool, [FLOOD, CAP, ANOMALOUS] + ([] if is_own else [LEAK]))
