@@ -34,6 +34,13 @@ class Jobs(TypedDict):
 
 def plan_jobs(service: Service, request: AnyRequest, local: bool) -> list[JobPlan]:
     """Only a `local` caller may name a file, or a model that is not configured."""
+    plans = _plans(service, request, local)
+    for plan in plans:
+        plan.job.batch = request.batch
+    return plans
+
+
+def _plans(service: Service, request: AnyRequest, local: bool) -> list[JobPlan]:
     match request:
         case RunRequest():
             return [as_job(service, plan) for plan in plan_runs(service, request, local)]

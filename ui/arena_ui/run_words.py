@@ -54,4 +54,8 @@ def estimate_rows(found: "Estimates") -> list[list[object]]:
                     [f"{role}{run['model']} on {run['benchmark']}", *(f"{n:,}" for n in counts), *costs]
                 )
     total: list[object] = ["Total", "", "", "", "", dollars(found["usd"]), dollars(found["most_usd"])]
-    return [*rows, total] if len(rows) > 1 else rows
+    if len(rows) > 1:
+        rows.append(total)
+    if found["batch_usd"] != found["usd"]:
+        rows.append(["In batches", *[""] * 4, dollars(found["batch_usd"]), dollars(found["most_batch_usd"])])
+    return rows

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from arena import background
 from arena.calls.ledger import LedgerModel, total_cost
+from arena.models.batch_prices import batch_cost
 from arena.runs import queries
 from arena.runs.grading import Grader, Task
 from arena.runs.planning.plan import Plan
@@ -22,7 +23,8 @@ USUAL_OUTPUT_TOKENS = 400
 ITEMS_AT_ONCE = 256
 METHOD = (
     f"Tokens are estimated at {BYTES_PER_TOKEN} bytes each, and replies at {USUAL_OUTPUT_TOKENS} tokens or "
-    'their limit. "At most" has every reply reach its limit. Asking a judge again is not counted.'
+    'their limit. "At most" has every reply reach its limit. Asking a judge again is not counted. '
+    "In batches, with --batch, OpenAI's and Anthropic's models cost half."
 )
 
 
@@ -35,6 +37,8 @@ class Spending(TypedDict):
     output_tokens: int
     usd: float | None
     most_usd: float | None
+    batch_usd: float | None  # the same two, for a job in batches
+    most_batch_usd: float | None
 
 
 class RunEstimate(TypedDict):
@@ -50,6 +54,8 @@ class Estimates(TypedDict):
     estimates: list[RunEstimate]
     usd: float | None
     most_usd: float | None
+    batch_usd: float | None
+    most_batch_usd: float | None
     method: str
 
 
@@ -85,6 +91,7 @@ class _Counting(LedgerModel):
             spending["input_tokens"] += usage.input_tokens or 0
             spending["output_tokens"] += output
             spending["usd"] = total_cost([spending["usd"], self.client.cost(usage)])
+            spending["batch_usd"] = total_cost([spending["batch_usd"], batch_cost(self.client, usage)])
         # Each stand-in answer differs, as real ones would, so that each needs its own verdict.
         return Reply((f"{key} " * output)[: max(len(key), output * BYTES_PER_TOKEN)], usage=usage)
 
@@ -103,6 +110,8 @@ def estimate(service: Service, plans: Sequence[Plan]) -> Estimates:
         estimates=estimates,
         usd=total_cost(part["usd"] for part in parts),
         most_usd=total_cost(part["most_usd"] for part in parts),
+        batch_usd=total_cost(part["batch_usd"] for part in parts),
+        most_batch_usd=total_cost(part["most_batch_usd"] for part in parts),
         method=METHOD,
     )
 
@@ -112,7 +121,7 @@ def _estimate_run(service: Service, plan: Plan, seen: dict[bool, set[str]]) -> R
         background.wait(_count(service, plan, at_most, seen[at_most])) for at_most in (False, True)
     )
     for side, spending in usual.items():
-        spending["most_usd"] = most[side]["usd"]
+        spending["most_usd"], spending["most_batch_usd"] = most[side]["usd"], most[side]["batch_usd"]
     run = plan.run
     return RunEstimate(
         benchmark=run.benchmark,
@@ -126,6 +135,7 @@ def _estimate_run(service: Service, plan: Plan, seen: dict[bool, set[str]]) -> R
 
 async def _count(service: Service, plan: Plan, at_most: bool, seen: set[str]) -> dict[bool, Spending]:
     nothing = partial(Spending, calls=0, stored=0, input_tokens=0, output_tokens=0, usd=0.0, most_usd=0.0)
+    nothing = partial(nothing, batch_usd=0.0, most_batch_usd=0.0)
     tally = _Tally({True: nothing(), False: nothing()}, seen)
 
     def make_model(name: str, purpose: str, **details: Any) -> LedgerModel:

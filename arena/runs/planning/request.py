@@ -49,7 +49,6 @@ class RunRequest(JobRequest):
     )
     tags: Names = Field([], description="Labels to find these runs by.")
     note: str | None = Field(None, max_length=2000)
-    batch: bool = Field(False, description="Use the providers' batch APIs: half the price, within a day.")
     until_decided: bool = Field(False, description="Ask in a random order, and stop once the best is known.")
     margin: float = Field(0.0, ge=0, description="The loss, in points, that does not matter.")
 
