@@ -50,6 +50,7 @@ def as_job(service: Service, plan: Plan) -> JobPlan:
         fingerprint=run.fingerprint,
         identities=run.identities,
         size=0 if plan.results else run.questions,
+        batch=plan.batch,
     )
     return JobPlan(
         job,

@@ -61,6 +61,7 @@ class RunView(TypedDict):
     benchmark: str
     model: str
     status: str
+    stopped_early: bool  # by a sequential test, whose interval it then has
     error: str | None
     official: bool
     departures: list[str]
@@ -95,7 +96,7 @@ def run_view(service: Service, run: Run) -> RunView:
         spent_usd = spent(session, col(Call.run_id) == run.id)
         going = run.status in ACTIVE
         warnings = run.warnings + (_early_warnings(session, run) if going else summary.get("warnings", []))
-        if not going and counts["pending"] and headline.get("n"):
+        if not going and counts["pending"] and headline.get("n") and not run.stopped_early:
             warnings.append("The score is of the questions that came first, which are not a random sample.")
     said = [unanswered.first_line(service, run, counts) if not going else None, *warnings, *job["warnings"]]
     return RunView(
@@ -104,6 +105,7 @@ def run_view(service: Service, run: Run) -> RunView:
         benchmark=run.benchmark,
         model=run.model,
         status=run.status,
+        stopped_early=run.stopped_early,
         error=job["error"],
         official=not departures and (going or run.status == "done"),
         departures=departures,

@@ -64,7 +64,12 @@ class Run(SQLModel, table=True):
 
     @property
     def status(self) -> str:
-        return self.job.status
+        """Its job's, but `partial` where that is done and had no need of all the run's questions."""
+        return "partial" if self.job.status == "done" and self.stopped_early else self.job.status
+
+    @property
+    def stopped_early(self) -> bool:
+        return bool(self.summary and self.summary.get("stopped_early"))
 
     @property
     def finished_at(self) -> float | None:

@@ -16,9 +16,8 @@ from arena.service import Service
 from arena.store.encoding import as_json, digest
 from arena.store.jobs import new_id
 from arena.store.runs import Run
-from arena_benchmarks import catalogue
 from arena_benchmarks.base import Benchmark
-from arena_benchmarks.errors import first_few, unknown
+from arena_benchmarks.errors import first_few
 from arena_benchmarks.records import Item, Options
 from arena_benchmarks.retired import retired_on
 from arena_judges.chat import Reply
@@ -50,22 +49,18 @@ class Plan:
     items: Sequence[Item]
     replies: Replies | None = None  # to grade instead of asking; an empty list is a failed call
     results: Sequence[dict[str, Any]] = ()  # rows that are graded already
+    batch: bool = False
 
 
 def plan_runs(service: Service, request: RunRequest, local: bool) -> list[Plan]:
-    if (request.benchmark is None) == (request.suite is None):
-        raise InputError(
-            "Name one benchmark or question file, or else a suite. `arena benchmarks` lists them."
-        )
-    if request.suite is not None and request.suite not in catalogue.SUITES:
-        raise InputError(unknown("suite", request.suite, catalogue.SUITES))
+    benchmarks = request.benchmarks(service.settings, local)
     models = list(dict.fromkeys(request.models))
     for model in models:
         require_model(service, model, local)
     templates: Sequence[str | None] = list(dict.fromkeys(request.template)) if request.template else [None]
     plans = []
-    for name in catalogue.SUITES[request.suite] if request.suite else [request.benchmark or ""]:
-        source = sources.find(service, name, request.options(), local)
+    for name, may_be_file in benchmarks:
+        source = sources.find(service, name, request.options(), may_be_file)
         for template in templates:
             options = request.options(template)
             if request.suite and sources.build(source.kind, options).needs_judge:
@@ -76,7 +71,7 @@ def plan_runs(service: Service, request: RunRequest, local: bool) -> list[Plan]:
             for model in models:
                 plan = plan_run(service, prepared, model, "asked", request.fresh, revision=request.revision)
                 plan.run.tags, plan.run.note = list(dict.fromkeys(request.tags)), request.note
-                plans.append(plan)
+                plans.append(replace(plan, batch=request.batch))
     return plans
 
 
