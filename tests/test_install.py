@@ -32,6 +32,10 @@ def test_the_wheel_holds_every_file_and_serves_and_runs(configure, start_site, t
         [sys.executable, "-c", "import arena_ui; print(arena_ui.__file__)"], text=True
     )
     assert where.startswith(str(tmp_path))
+    assert {name.partition("/")[0].partition("_")[0].partition("-")[0] for name in packed} == {"arena"}
+    for own in ("benchmarks/__init__.py", "ui/__init__.py", "judges.py"):  # a user's, beside their script
+        Path(own).parent.mkdir(exist_ok=True)
+        Path(own).write_text("raise RuntimeError('not Arena')")
     configure("a")
     site = start_site()
     assert arena_json("run", "starter", "--model", "a")["runs"][0]["counts"]["scored"] == 48

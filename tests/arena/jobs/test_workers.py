@@ -114,11 +114,11 @@ def test_workers_take_over_from_a_dead_one_and_a_paused_one(postgres_url, config
 
 def test_a_budget_holds_across_workers(postgres_url, configure, fake, spawn):
     service = configure("a", concurrency=16, price={"input": 0, "output": 1000})
-    fake.latency, fake.script = 0.1, lambda body: "word " * 9 + "word"
+    fake.latency, fake.script = 0.1, lambda body: "word " * 19 + "word"
     spawn("worker"), spawn("worker")
     workers_up(service, 2)
-    view = ended(service, start_shared(service, write_quiz(400), max_tokens=10, budget=2.005))
-    assert (view["status"], fake.count, view["cost"]["spent_usd"]) == ("stopped", 200, pytest.approx(2.0))
+    view = ended(service, start_shared(service, write_quiz(400), max_tokens=20, budget=4.005))
+    assert (view["status"], fake.count, view["cost"]["spent_usd"]) == ("stopped", 200, pytest.approx(4.0))
 
 
 def test_a_run_outlasts_a_database_outage(postgres, monkeypatch, configure, fake, spawn):

@@ -222,3 +222,24 @@ def test_mistakes_are_refused_before_any_call(configure, fake, benchmark, option
     with pytest.raises(arena.InputError, match=message):
         arena.run(benchmark, "a", **options)
     assert fake.count == 0
+
+
+def test_no_answer_is_bought_for_a_judge_that_does_not_work(configure, fake):
+    configure("a", "j")
+    fake.script = lambda body: Fault(404, "The model has been retired.") if body["model"] == "j" else "Hi."
+    (run,) = arena.run(write_quiz(5, answers=False), "a", judge="j")
+    assert (run["status"], [body["model"] for body in fake.requests]) == ("failed", ["j"])
+
+
+def test_a_stretch_of_bad_prompts_does_not_end_a_run_on_a_server_that_works(configure, fake):
+    configure("a", concurrency=1)
+    right = knows()
+
+    def script(body):
+        if "doubled" not in prompt_of(body):
+            return "Hello."
+        return Fault(400, "No.") if asked_number(body) < 25 else right(body)
+
+    fake.script = script
+    (run,) = arena.run(write_quiz(40), "a")
+    assert (run["status"], run["counts"]["failed"], run["counts"]["scored"]) == ("incomplete", 25, 15)

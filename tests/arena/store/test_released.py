@@ -1,26 +1,15 @@
-"""A database from each released version must open, whole, and its paid replies must still be found.
-
-To add this version's, at a release that changes a table or a stored format:
-
-    KEEP_DATABASE=1 pytest tests/arena/store/test_released.py -k keep
-
-Never change or regenerate an older one.
-"""
+"""The first release's database with samples and live votes. See also tests/releases."""
 
 import gzip
 import json
-import os
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 import arena
-from arena.access.keys import create_key, list_keys
-from arena.store.backup import back_up
+from arena.access.keys import list_keys
 from tests.support.command import arena as command
-from tests.support.fake_server import prompt_of
-from tests.support.quiz import grade, knows, write_quiz
+from tests.support.quiz import write_quiz
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -92,37 +81,3 @@ def test_a_released_database_opens_whole(either_database, name, home, configure,
     run_both()
     (rescored,) = arena.run("quiz.csv", "a", samples=2, rule="strict")
     assert (rescored["status"], fake.count) == ("done", 0)
-
-
-def keep(configure, fake, open_api):
-    service = configure("a", "b", "j")
-
-    def script(body):
-        if body["model"] == "j":
-            return '{"winner": "A"}' if "winner" in json.dumps(body) else grade(7)
-        return (
-            knows(lambda number: number > 0)(body)
-            if "doubled" in prompt_of(body)
-            else f"Hello, {len(body['model'])}."
-        )
-
-    fake.script = script
-    run_both()
-    client = open_api()
-    for number, winner in enumerate(("a", "tie", "b")):
-        battle = client.post("/api/v1/battles", json={"prompt": f"Say hello {number} times."}).json()
-        client.post(f"/api/v1/battles/{battle['id']}/vote", json={"winner": winner}).raise_for_status()
-    Path("votes.csv").write_text("model_a,model_b,winner\nx,y,model_a\ny,x,tie\n")
-    Path("answers.csv").write_text("id,response\nq0,0\nq1,3\n")
-    command("import", "votes", "votes.csv", "--pool", "old")
-    command("import", "answers", "quiz.csv", "answers.csv", "--model", "elsewhere")
-    command("judge", "--judge", "j")
-    create_key(service.store, "test", ["run"])
-    back_up(service.store, Path("kept.db"))
-    stem = RELEASED / version("arena")
-    Path(f"{stem}.db.gz").write_bytes(gzip.compress(Path("kept.db").read_bytes()))
-    Path(f"{stem}.json").write_text(json.dumps(everything(client), sort_keys=True) + "\n")
-
-
-if os.environ.get("KEEP_DATABASE"):
-    test_keep = keep
