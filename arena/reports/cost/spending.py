@@ -27,6 +27,7 @@ class Spent(TypedDict):
     known_usd: float
     unpriced_calls: int
     uncounted_calls: int
+    batch_calls: int
     usd: float | None
     mean_latency: float | None
 
@@ -50,6 +51,7 @@ class Spend:
     known_usd: float = 0.0
     unpriced_calls: int = 0
     uncounted_calls: int = 0  # whose server gave no token counts
+    batch_calls: int = 0  # which have no latency
 
     @property
     def usd(self) -> float | None:
@@ -57,7 +59,7 @@ class Spend:
 
     @property
     def mean_latency(self) -> float | None:
-        return self.seconds / self.calls if self.calls else None
+        return self.seconds / timed if (timed := self.calls - self.batch_calls) else None
 
     @property
     def in_words(self) -> str:
@@ -80,11 +82,12 @@ def spending(service: Service) -> tuple[dict[str, Spend], dict[tuple[str, str], 
         func.coalesce(func.sum(column), 0) for column in (*tokens, Call.latency, Call.cost_usd)
     ]
     lacking = [func.count() - func.count(col(column)) for column in (Call.cost_usd, Call.output_tokens)]
+    in_batches = func.count().filter(col(Call.tier).startswith("batch"))
     by = (col(Call.model), col(Call.purpose))
     answering, judging = defaultdict(list), {}
     with service.store.read() as session:
         rows = session.connection().execute(
-            select(*by, func.count(), *sums, *lacking).group_by(*by).order_by(*by)
+            select(*by, func.count(), *sums, *lacking, in_batches).group_by(*by).order_by(*by)
         )
         for row in rows:
             model, purpose, spend = row[0], row[1], Spend(*row[2:])

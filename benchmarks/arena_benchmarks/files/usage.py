@@ -40,7 +40,16 @@ def read_usage(row: Row, facts: Facts) -> Usage:
         (made or 0) + thought if thought else made,
         read or count("cachedtokens", "cachedcontenttokencount") or 0,
         thought or count("reasoningtokens") or 0,
+        tier="batch" if _is_batch_result(facts) else "",
     )
+
+
+def _is_batch_result(facts: Facts) -> bool:
+    """A `custom_id` alone may be left over in a table, so the provider's wrapping has to be there too."""
+    is_wrapped = any(
+        {"statuscode", "body"} <= layer.keys() or layer.get("type") == "succeeded" for layer in facts
+    )
+    return first(facts, "servicetier") == "batch" or (is_wrapped and first(facts, "customid") is not None)
 
 
 def read_cost(row: Row, facts: Facts) -> float | None:

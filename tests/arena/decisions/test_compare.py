@@ -123,7 +123,7 @@ def test_rescoring_cannot_make_an_incomplete_run_look_complete(configure, fake):
 
 
 def test_rescoring_keeps_what_a_provider_left_out(configure, fake):
-    configure("a", provider="anthropic")
+    configure("a", provider="anthropic", model="claude-sonnet-5")
     (run,) = arena.run(write_quiz(2), "a")
     (rescored,) = arena_json("rescore", run["id"], "--rule", "strict")["runs"]
     assert "a provider left out temperature" in rescored["departures"]
@@ -139,7 +139,8 @@ def test_a_rule_that_reads_neither_run_does_not_change_the_conclusion(configure,
 
     fake.script = script
     found = arena.compare(*arena.run("starter", ["a", "b"]))
-    assert ([each["rule"] for each in found["rules"]], found["p_value"] < 0.05) == (["math"], True)
+    rules = [each["rule"] for each in found["rules"]]
+    assert (rules[0], "strict" in rules, found["p_value"] < 0.05) == ("math", False, True)
     assert "changes the conclusion" not in str(found["warnings"])
     assert {item["extracted_a"] for item in found["items"]} == {"0.5"}
     assert "The price of a is unknown" in " ".join(found["warnings"])

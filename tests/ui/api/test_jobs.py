@@ -58,7 +58,7 @@ def test_a_request_names_no_file_and_no_model_of_its_own(configure, open_api):
 
 def test_every_route_describes_its_answer(api):
     def is_described(answer):
-        return all(kind["schema"] for kind in answer.get("content", {}).values())
+        return all(kind.get("schema") for kind in answer.get("content", {}).values())
 
     assert [
         path

@@ -1,6 +1,7 @@
 """Routes about the service itself."""
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from typing_extensions import TypedDict
 
@@ -45,7 +46,7 @@ def check_health(service: ServiceDep) -> Health:
     return {"status": "ok"}
 
 
-@root.get("/metrics", response_class=Response)
+@root.get("/metrics", response_class=PlainTextResponse)
 def read_metrics(request: Request) -> Response:
     """Prometheus metrics."""
     return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -14,7 +14,7 @@ Format = Annotated[
 
 def gives(schema: type) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`."""
-    return {200: {"model": schema, "content": {"text/html": {}}}}
+    return {200: {"model": schema, "content": {"text/html": {"schema": {"type": "string"}}}}}
 
 
 def answer(finding: Finding[Any], request: Request, form: str) -> Any:
