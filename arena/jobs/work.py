@@ -27,6 +27,7 @@ KINDS = {
     "audit": "arena.judging.audit:AuditWork",
     "decision": "arena.decisions.work:DecisionWork",
     "order": "arena.contamination.order:OrderWork",
+    "study": "arena.studies.answers:StudyWork",
 }
 T = TypeVar("T")
 FAILED, TOO_LONG = "failed", "too_long"
