@@ -16,10 +16,12 @@ from arena.calls.ledger import total_cost
 from arena.errors import EXPECTED, InputError, StoreUnavailable
 from arena.models.abilities import Status, Trial
 from arena.models.blocks import PROBE
+from arena.models.client import Client
 from arena.models.hosting.vllm import VllmHost, find_vllm, gpu_advice
 from arena.models.hosting.weights import cached_file, check_source
 from arena.service import Service
 from arena.settings import Settings, load_settings, settings_path
+from arena.settings.models import SYSTEMS
 from arena.store.calls import Call
 from arena.wording import count, dollars
 from arena_benchmarks import catalogue
@@ -57,7 +59,8 @@ def examine(start: bool = False, full: bool = False) -> Iterator[Check]:
             return
         for name in dict.fromkeys(filter(None, [*service.models.names(), service.models.default_judge()])):
             yield (model := _checked(f"model {name}", partial(_model, service, name, start)))
-            if full and model.detail.startswith(ANSWERED):
+            is_server = service.models.get(name).settings.provider not in SYSTEMS
+            if full and is_server and model.detail.startswith(ANSWERED):
                 yield from _abilities(service, name)
         if warning := service.models.daily_limit_warning():
             yield Check("daily limit", "warning", warning)
@@ -132,21 +135,30 @@ def _data() -> tuple[Status, str]:
     return "warning" if problems else "ok", " ".join([*problems, *found])
 
 
+def _not_started(client: Client) -> str | None:
+    settings, host = client.settings, client.connection.host
+    if settings.provider == "local" and not cached_file(settings.model).exists():
+        check_source(settings.model)
+        return "Not fetched yet. That happens on first use, or now with --start."
+    if isinstance(host, VllmHost) and not host.is_served():
+        program = find_vllm()
+        return gpu_advice() or f"Not running. A run launches {program}; --start tries that now."
+    return None
+
+
 def _model(service: Service, name: str, start: bool) -> tuple[Status, str]:
     client = service.models.get(name)
-    settings, host = client.settings, client.connection.host
-    if not start and settings.provider == "local" and not cached_file(settings.model).exists():
-        check_source(settings.model)
-        return "warning", "Not fetched yet. That happens on first use, or now with --start."
-    if not start and isinstance(host, VllmHost) and not host.is_served():
-        program = find_vllm()
-        return "warning", gpu_advice() or f"Not running. A run launches {program}; --start tries that now."
+    for each in () if start else client.involved:
+        if absent := _not_started(each):
+            return "warning", absent if each is client else f"{each.name}: {absent}"
     background.wait(client.prepare())
     reply = _in_time(client.probe)
     background.wait(service.ledger.record(name, "doctor", PROBE, reply))
     answered = f"{ANSWERED} in {reply.latency:.1f} s"
     if client.most_cost(PROBE) is None:
-        return "warning", f"{answered}. Its price is unknown: set price to get costs and budgets."
+        unpriced = service.models.unpriced(each.name for each in client.involved if not each.members)
+        whose = f"The price of {first_few(unpriced)}" if client.members else "Its price"
+        return "warning", f"{answered}. {whose} is unknown: set price to get costs and budgets."
     if reply.cost_usd is None:
         return "warning", f"{answered}, with no token counts, so its costs will be unknown."
     return "ok", f"{answered}, for {dollars(reply.cost_usd)}."

@@ -40,7 +40,9 @@ def _provider_url(provider: str) -> str:
 
 
 def server_urls(settings: ModelSettings) -> list[str]:
-    """Empty for a server that Arena launches."""
+    """Empty for a server that Arena launches. A function's name stands for its address."""
+    if settings.provider in ("python", "cascade"):
+        return [settings.function or ""]
     return [] if settings.is_launched else settings.urls or [_provider_url(settings.provider)]
 
 

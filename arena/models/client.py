@@ -3,10 +3,10 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 from arena import background
 from arena.models.anthropic_dialect import AnthropicDialect
@@ -19,6 +19,7 @@ from arena.models.identity import identity
 from arena.models.openai_dialect import OpenAIDialect, read_usage
 from arena.models.prices import Prices, most_usage
 from arena.models.prompt_cache import Mark, PromptCache
+from arena.models.prompting import prompted
 from arena.models.token_limits import TokenLimits
 from arena.settings.models import BUILT_IN, ModelSettings
 from arena.store.database import Store
@@ -38,28 +39,56 @@ class ScoredText(Reply):
 
 
 class Client:
-    def __init__(self, name: str, settings: ModelSettings, store: Store) -> None:
+    members: Sequence["Client"] = ()  # a cascade's, with the one that it falls back on last
+
+    def __init__(
+        self, name: str, settings: ModelSettings, store: Store, base: "Client | None" = None
+    ) -> None:
+        """`base` is a model that it extends, and whose server and limits it shares."""
         self.name, self.settings = name, settings
         self.is_weak = any(settings.model == tiny.model for tiny in BUILT_IN.values())
-        self.connection = Connection(name, settings, store)
+        self.base = base
+        self.connection: Connection = base.connection if base else Connection(name, settings, store)
         self._dialect = (AnthropicDialect if settings.provider == "anthropic" else OpenAIDialect)(settings)
         self._prices = Prices(settings)
         self.limits = TokenLimits(settings)
         self.cache = PromptCache(self._dialect.marks_cache)
         self.blocks = Blocks(self.probe, lambda: self.connection.is_busy)
         self._cuts = CutPrompts(name, settings)
-        self._identities: dict[str, str] = {}
+        self._identities: dict[str | None, str] = {}
         self._context: asyncio.Task[Json | None] | None = None
 
-    @cached_property
+    @property
     def identity(self) -> str:
-        return identity(self.name, self.settings)
+        return self.identity_at(None)
 
     def identity_at(self, revision: str | None) -> str:
         """Its identity for a run that names a revision of its own."""
-        if revision and revision not in self._identities:
-            self._identities[revision] = identity(self.name, self.settings, revision)
-        return self._identities[revision] if revision else self.identity
+        if revision not in self._identities:
+            self._identities[revision] = identity(self.name, self.settings, revision, *self._behind())
+        return self._identities[revision]
+
+    def _behind(self) -> Sequence[object]:
+        return ()
+
+    def require_usable(self) -> None:
+        """Raises InputError for a mistake in its settings that shows without a call."""
+        for member in self.members:
+            member.require_usable()
+
+    @property
+    def involved(self) -> list["Client"]:
+        """Itself, and every model that answers for it."""
+        return [self, *(each for member in self.members for each in member.involved)]
+
+    @property
+    def lineage(self) -> list[str]:
+        """The names that its errors and its status may hold."""
+        return [self.name, *(self.base.lineage if self.base else ())]
+
+    def prompted(self, request: Request) -> Request:
+        """The request as this model sends it."""
+        return prompted(self.settings, request)
 
     def status(self) -> str | None:
         """What the model is waiting for, such as a download."""
@@ -76,6 +105,7 @@ class Client:
 
     def most_cost(self, request: Request) -> float | None:
         """What this call cannot exceed. None where the price is unknown."""
+        request = self.prompted(request)
         sent = most_usage(request).input_tokens or 0
         stored = sent if self._dialect.marks_cache else 0
         return self._prices.most_cost(
@@ -85,6 +115,9 @@ class Client:
     async def prepare(self) -> None:
         """Find the key, or download and launch. Calls do this themselves when they must."""
         await background.on_loop(self.connection.open())
+
+    async def close(self) -> None:
+        await self.connection.close()
 
     async def probe(self) -> Reply:
         """One harmless, cheap question. ModelUnusable if turned away; CallFailed if a fault may pass."""
@@ -117,7 +150,7 @@ class Client:
 
     async def _ask(self, request: Request, live: bool, show: Show | None, user: str) -> Reply:
         """For a job, the ledger settles the limit and confirms blocks, since it holds the money and slots."""
-        call = partial(self._call, live=live, user=user)
+        request, call = self.prompted(request), partial(self._call, live=live, user=user)
         async with nullcontext() if live else self.cache.marking(request) as mark:
             fitted = self.limits.fit(request)
             reply = replace(await call(fitted, show=show, mark=mark), limit=fitted.limit)
@@ -214,7 +247,7 @@ class Client:
         unsupported = Unsupported(
             f"{self.name} cannot score a given text. Serve the model with vLLM for that."
         )
-        if self.settings.provider in ("local", "anthropic"):
+        if self.settings.provider not in ("openai", "vllm"):
             raise unsupported
         body = {"model": self.settings.model, "prompt": text, "max_tokens": 0, "echo": True, "logprobs": 1}
 

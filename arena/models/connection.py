@@ -188,6 +188,8 @@ class Connection:
                 return ModelUnusable(
                     f"The account for {name} has no quota left ({said}). Add credit or raise its spend limit."
                 )
+            case Kind.NOT_FOUND if self._settings.provider == "http":
+                return ModelUnusable(f"Nothing takes a POST at {where} ({said}). Check base_url for {name}.")
             case Kind.NOT_FOUND:
                 problem = f"The model {self._settings.model!r} was not found at {where} ({said})"
                 return ModelUnusable(f"{problem}. It may be retired. Check model and base_url for {name}.")

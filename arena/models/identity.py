@@ -12,14 +12,18 @@ from arena.settings.models import ModelSettings
 SAMPLE_BYTES = 1 << 20
 
 
-def identity(name: str, settings: ModelSettings, revision: str | None = None) -> str:
-    """The name counts, since two servers may hold different weights under one model id."""
+def identity(name: str, settings: ModelSettings, revision: str | None = None, *behind: object) -> str:
+    """The name counts, since two servers may hold different weights under one model id.
+
+    `behind` is what else makes an endpoint, a function or a cascade what it is.
+    """
     parts: list[object] = [name, settings.provider, settings.model, settings.reasoning, settings.extra_body]
     if settings.provider in HOSTED:
         vendor = host(server_urls(settings)[0])
         parts.append(vendor if re.search(r"\.[a-z]+$", vendor) else None)  # a bare address is one replica's
     if settings.is_launched:
         parts += [settings.max_model_len, settings.vllm_args, fingerprint(Path(settings.model).expanduser())]
+    parts += [*behind, *([settings.prompting] if settings.prompting else [])]
     if revision := revision or settings.revision:
         parts.append({"revision": revision})
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]

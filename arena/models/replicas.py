@@ -5,11 +5,11 @@ import zlib
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from arena.models.address import Address, is_providers_own
+from arena.models.address import HOSTED, Address, is_providers_own
 from arena.models.faults import Fault, Kind
 from arena.models.gpu_time import GpuMeter
 from arena.models.transport import LeanTransport, SdkTransport, Transport
-from arena.settings.models import ModelSettings
+from arena.settings.models import SYSTEMS, ModelSettings
 from arena.store.database import Store
 
 REST_SECONDS = 5.0  # after this long, one call tries a dead replica again
@@ -82,11 +82,13 @@ class Replicas:
 
 def _api_url(url: str, provider: str) -> str:
     """Users write a server's address with and without /v1."""
+    if provider in SYSTEMS:
+        return url
     lacks_version = not url.endswith("/v1") and (provider != "openai" or not urlsplit(url).path)
     return f"{url}/v1" if lacks_version else url
 
 
 def _transport(url: str, key: str | None, settings: ModelSettings) -> Transport:
-    if settings.provider in ("vllm", "local"):
+    if settings.provider not in HOSTED:
         return LeanTransport(url, key)
     return SdkTransport(settings.provider, url, key, is_providers_own=is_providers_own(settings))

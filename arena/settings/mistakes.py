@@ -11,7 +11,12 @@ from pydantic import BaseModel, ValidationError
 
 _SECRET = re.compile(r"sk-\S*|(?=\w*\d)\w{28,}")
 _KEY_NAMES = re.compile(r"(\w+_)?(api_?key|key|token|secret|password)", re.IGNORECASE)
-_ALSO_CALLED = {"url": "base_url", "api_base": "base_url", "endpoint": "base_url", "context": "max_model_len"}
+_ALSO_CALLED = {
+    **dict.fromkeys(("url", "api_base", "endpoint"), "base_url"),
+    **dict.fromkeys(("system_prompt", "prompt", "instructions"), "system"),
+    **dict.fromkeys(("base", "inherits", "parent"), "extends"),
+    "context": "max_model_len",
+}
 _FIXES = {
     "missing": "is missing. Add it",
     "string_type": 'must be text in quotes, such as "this"',
@@ -86,7 +91,7 @@ def _explain(problem: Mapping[str, Any], root: type[BaseModel]) -> str:
 
 def _unknown_key_fix(location: Sequence[Any], value: Any, root: type[BaseModel]) -> str:
     *table, name = location
-    if table[:1] == ["models"] and isinstance(value, dict) and "provider" in str(value):
+    if table[:1] == ["models"] and isinstance(value, dict) and re.search("provider|extends", str(value)):
         return f'A name with a dot needs quotes: [models."{shown(".".join([*table[1:], name]))}"]'
     if _KEY_NAMES.fullmatch(name) or (isinstance(value, str) and value.startswith("sk-")):
         return (

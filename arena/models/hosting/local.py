@@ -4,10 +4,6 @@ import json
 import logging
 import os
 import secrets
-import sys
-from contextlib import closing
-
-from tqdm import tqdm
 
 from arena.models.address import Address
 from arena.models.hosting.host import Host
@@ -34,48 +30,36 @@ class LocalHost(Host):
             "arena.models.hosting.llama_server", [json.dumps(order)], {"LLAMA_API_KEY": key}
         )
         assert child.stdout
-        with closing(_Display(self.name)) as display:
-            while line := await child.stdout.readline():
-                report = json.loads(line)
-                if "url" in report:
-                    return Address([report["url"]], key)
-                if "error" in report:
-                    raise ModelUnusable(f"{self.name} cannot start: {report['error']}. {OTHER_MODELS}")
-                self.status = display.show(**report)
+        display = _Display(self.name)
+        while line := await child.stdout.readline():
+            report = json.loads(line)
+            if "url" in report:
+                return Address([report["url"]], key)
+            if "error" in report:
+                raise ModelUnusable(f"{self.name} cannot start: {report['error']}. {OTHER_MODELS}")
+            self.status = display.show(**report)
         log.warning("%s", self.log_tail(key))  # not in the error, which visitors may see
         problem = "llama.cpp could not load it. The file may be damaged, or memory short"
         raise ModelUnusable(f"{self.name} cannot start: {problem}. {OTHER_MODELS}")
 
 
 class _Display:
-    """A moving bar on a terminal. In a log, or above another program's bars, a line for each fifth."""
+    """Logs a line for each fifth of a download."""
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._bar: tqdm | None = None
         self._fifths = 0
 
     def show(self, doing: str, done: int = 0, total: int = 0) -> str:
         """Returns the status in words."""
         status = f"{doing} {self._name}"
         if not total:
-            self.close()
             log.info("%s", status)
             return status
-        if os.isatty(2) and sys.stderr is sys.__stderr__:
-            if self._bar is None:
-                self._bar = tqdm(desc=self._name, total=total, unit="B", unit_scale=True, leave=False)
-            self._bar.total = total
-            self._bar.update(done - self._bar.n)
-        elif (fifths := 5 * done // total) > self._fifths:
+        if (fifths := 5 * done // total) > self._fifths:
             self._fifths = fifths
             log.info("%s [%-20s] %d of %d MB", status, "####" * fifths, done // 1e6, total // 1e6)
         return f"{status}: {done / total:.0%} of {total / 1e6:,.0f} MB"
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-        self._bar = None
 
 
 def default_threads() -> int:

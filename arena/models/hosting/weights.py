@@ -132,9 +132,10 @@ def _convertible(model: str) -> Iterator[None]:
 
 
 def _reporting_bar(report: Report) -> Any:
-    from tqdm import tqdm
+    """The hub's client reports progress only to a class like its own."""
+    from huggingface_hub.utils import tqdm as hub_bar
 
-    class Bar(tqdm):
+    class Bar(hub_bar):
         def __init__(self, *arguments: Any, **options: Any) -> None:
             options.pop("name", None)
             super().__init__(*arguments, **options | {"disable": False, "mininterval": 0.2})

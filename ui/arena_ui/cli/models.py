@@ -3,6 +3,7 @@
 import signal
 from contextlib import suppress
 from dataclasses import asdict
+from textwrap import shorten
 from typing import Annotated, Any
 
 import typer
@@ -30,8 +31,18 @@ def models(as_json: AsJson = False) -> None:
         return
     for model in listed:
         say(f"{model['name']}: {model['model']} ({model['provider']})", "bold")
-        say(f"  Server: {model['server']}, {model['concurrency']} calls at once")
-        say(f"  Price: {_price(model['price'])}")
+        for key in ("extends", "system", "temperature", "max_tokens"):
+            if key in model:
+                say(
+                    f"  {key.replace('_', ' ').capitalize()}: {shorten(str(model[key]), 80, placeholder='…')}"
+                )
+        if "then" in model:
+            say(f"  Asks: {', '.join(model['first'])}, and then {model['then']}")
+            say("  Price: the sum of its calls")
+            continue
+        where = f"Function: {model['function']}" if "function" in model else f"Server: {model['server']}"
+        say(f"  {where}, {model['concurrency']} calls at once")
+        say(f"  Price: {'as its replies say' if 'cost_usd' in model else _price(model['price'])}")
     say(f"Default judge: {judge or 'none. Set judge in arena.toml, or pass --judge'}.")
 
 
@@ -40,6 +51,8 @@ def _price(price: dict[str, Any] | None) -> str:
         return "unknown"
     if "gpu_hour" in price:
         return f"${price['gpu_hour']:g} a GPU hour"
+    if "call" in price:
+        return f"${price['call']:g} a call"
     if not (price["input"] or price["output"]):
         return "free"
     return f"${price['input']:g} in, ${price['output']:g} out, per million tokens"
