@@ -11,6 +11,7 @@ from sqlmodel import col
 from typing_extensions import TypedDict
 
 from arena.access.callers import Caller
+from arena.access.rights import check_visitors_pool, study_pools
 from arena.errors import Forbidden, NotFound, RateLimited
 from arena.ratings.assisted import Verdicts
 from arena.ratings.board import Board, Leaderboard
@@ -90,7 +91,8 @@ def leaderboard(service: Service, query: BoardQuery, caller: Caller | None = Non
 
 def usual_pool(service: Service) -> str:
     """The one to show first: the site's own if people have voted there, else the largest."""
-    sizes = {pool.name: pool.votes for pool in pools(service)}
+    is_blind = study_pools(service.store)
+    sizes = {pool.name: pool.votes for pool in pools(service) if not is_blind.get(pool.name)}
     return LIVE_POOL if sizes.get(LIVE_POOL) else max(sizes, key=sizes.__getitem__, default=LIVE_POOL)
 
 
@@ -104,6 +106,8 @@ def _is_visitor(caller: Caller | None, query: BoardQuery) -> bool:
 
 
 def board(service: Service, query: BoardQuery, is_visitor: bool = False) -> Board:
+    if is_visitor:
+        check_visitors_pool(service.store, query.pool)
     source, judge, query = _source(service, query)
     if not source.total:
         return Board(query, source.counts, None, {}, [_why_empty(service, query)])
@@ -164,7 +168,8 @@ def _fitted(source: _Source, query: BoardQuery, is_visitor: bool) -> Board:
 
 
 def overview(service: Service, query: BoardQuery, caller: Caller | None = None) -> Overview:
-    _is_visitor(caller, query)
+    if _is_visitor(caller, query):
+        check_visitors_pool(service.store, query.pool)
 
     def work(votes: Votes) -> Overview:
         over_time = history(select(votes, query).votes)

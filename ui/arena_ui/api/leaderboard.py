@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
+from arena.access.rights import check_study_upload
 from arena.errors import InputError
 from arena.ratings.board import Leaderboard
 from arena.ratings.query import Assist, BoardQuery, Cluster, Intervals, Method
@@ -90,4 +91,5 @@ def upload_votes(
     judge = judge or file.fields.get("judge") or None
     target = importing.Target(pool, judge, human or is_on("human"), clean or is_on("clean"))
     target.permit(caller)
+    check_study_upload(service.store, caller, pool, judge)
     return importing.import_votes(service, file.path, target, file.name)
