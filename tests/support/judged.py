@@ -8,7 +8,9 @@ from pathlib import Path
 import pyarrow
 import pyarrow.parquet
 
+from arena.models.blocks import PROBE
 from arena_ui.cli.main import build
+from tests.support.fake_server import prompt_of
 
 
 def command(*arguments, status=0):
@@ -47,11 +49,21 @@ def write(path, rows):
 
 def by_model(**scripts):
     """A script for the fake server with a text, or a function of the request, for each model."""
-    return lambda body: script(body) if callable(script := scripts[body["model"]]) else script
+
+    def answer(body):
+        script = "Hello." if is_probe(body) else scripts[body["model"]]
+        return script(body) if callable(script) else script
+
+    return answer
+
+
+def is_probe(body):
+    """The harmless question that a judge is asked before an answer is bought."""
+    return prompt_of(body) == PROBE.messages[0].content
 
 
 def sent_to(fake, model):
-    return [body for body in fake.requests if body["model"] == model]
+    return [body for body in fake.requests if body["model"] == model and not is_probe(body)]
 
 
 def mt_answers(turns_by_id, model="m"):
