@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from arena.models.cascade import Turn, consult, summed
+from arena.models.cascade import Turn, VerdictReader, consult, summed
 from arena_judges.chat import Reply, Request
 
 if TYPE_CHECKING:
@@ -24,10 +24,9 @@ async def ask(cascade: "LedgerModel", request: Request) -> Reply:
 
     if cascade.seed is not None and request.sampling.seed is None:
         request = replace(request, sampling=replace(request.sampling, seed=cascade.seed))
+    reader = VerdictReader() if cascade.purpose == "judge" else cascade.reader
     try:
-        reply, is_escalated = await consult(
-            cascade.client, request, ask_member, cascade.reader, cascade.sample
-        )
+        reply, is_escalated = await consult(cascade.client, request, ask_member, reader, cascade.sample)
     finally:
         for member in members:
             cascade.keys += member.keys

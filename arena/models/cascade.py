@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -23,15 +24,10 @@ class Reader:
 
     async def read(self, reply: Reply) -> str | None:
         from arena_judges import reading
-        from arena_judges.llm.json_reply import read_json
         from arena_judges.reading import lines
         from arena_judges.rules.match import fold
 
-        text = reading.visible(reply.text)
-        if text.lstrip().startswith(("{", "```json")) and (fields := read_json(text)):
-            fields.pop("reason", None)  # two judges never give one verdict in the same words
-            return json.dumps(fields, sort_keys=True) if fields else None
-        given, is_set_apart = lines.answers(fold(text))
+        given, is_set_apart = lines.answers(fold(reading.visible(reply.text)))
         return given[0] if is_set_apart and given else None
 
     async def settles(self, replies: Sequence[Reply]) -> bool:
@@ -41,6 +37,23 @@ class Reader:
         if self.rule == "math":  # it may wait for its worker process
             return await asyncio.to_thread(agree, self.rule, answers)
         return agree(self.rule, answers)
+
+
+class VerdictReader(Reader):
+    """Judges agree when their verdicts do, whatever their reasons, and whatever answer they quote."""
+
+    async def read(self, reply: Reply) -> str | None:
+        from arena_judges.llm.json_reply import read_json
+        from arena_judges.llm.verdicts import read_grade, read_pick
+
+        fields = read_json(reply.text) or {}
+        fields.pop("reason", None)
+        if fields:
+            return json.dumps(fields, sort_keys=True)
+        if marks := re.findall(r"\[\[([^][]{1,20})\]\]", reply.text):  # these keep a verdict's strength
+            return marks[-1]
+        verdict = read_grade(reply.text) or read_pick(reply.text)
+        return str(verdict) if verdict else reply.text.strip() if len(reply.text.split()) == 1 else None
 
 
 def agree(rule: str, answers: Sequence[str | None]) -> bool:

@@ -30,9 +30,9 @@ class Function(NamedTuple):
     done: Callable[[], None] = lambda: None  # after its last call
 
 
+_OURS = ("arena", "arena_benchmarks", "arena_judges", "arena_ui")
 _importing = threading.RLock()
 _sources: dict[str, tuple[Path, bytes]] = {}  # by module: its file, as it was when it was imported
-_imported: dict[str, Function] = {}
 _left_as: dict[tuple[int, str], Function] = {}  # by a function's id, and its state after its last run
 
 
@@ -62,24 +62,23 @@ def imported(name: str) -> Function:
     with _importing:
         importlib.invalidate_caches()
         now = {module: (path, path.read_bytes()) for module, path in _files(module_name, folders)}
+        code = {module: source.decode(errors="replace").splitlines() for module, (_, source) in now.items()}
+        if any(module in sys.modules and module not in _sources for module in now):
+            # The user's own program imported it, and the files may have changed since.
+            loaded = given(_import(name, module_name, attribute, folders))
+            return loaded._replace(version=digest([code, loaded.version]))
         if any(_sources.get(module, source) != source for module, source in now.items()):
-            for module in {*_sources}:  # old code must not answer under the new files' version
+            for module in _sources:  # old code must not answer under the new files' version
                 sys.modules.pop(module, None)
             _sources.clear()
-            _imported.clear()
         _sources.update(now)
-        if name not in _imported or not now:
-            function = _import(name, module_name, attribute, folders)
-            texts = {
-                key: value  # such as a prompt that it read from a file
-                for key, value in vars(sys.modules[module_name]).items()
-                if isinstance(value, str) and not key.startswith("__")
-            }
-            code = {
-                module: source.decode(errors="replace").splitlines() for module, (_, source) in now.items()
-            }
-            _imported[name] = Function(function, digest([code, texts]))
-        return _imported[name]
+        function = _import(name, module_name, attribute, folders)
+        texts = {
+            key: value  # such as a prompt that it read from a file
+            for key, value in vars(sys.modules[module_name]).items()
+            if isinstance(value, str) and not key.startswith("__")
+        }
+        return Function(function, digest([code, texts]))
 
 
 def _import(name: str, module_name: str, attribute: str, folders: list[str]) -> Answer:
@@ -113,7 +112,7 @@ def _files(module: str, folders: list[str]) -> Iterator[tuple[str, Path]]:
     waiting, seen = [module], set()
     while waiting:
         name = waiting.pop()
-        if name in seen or not (path := _file(name, folders)):
+        if name in seen or name.partition(".")[0] in _OURS or not (path := _file(name, folders)):
             continue
         seen.add(name)
         if is_library(str(path)) and name.partition(".")[0] != module.partition(".")[0]:

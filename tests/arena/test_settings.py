@@ -68,7 +68,7 @@ def test_a_file_saved_on_another_system_reads_the_same(encoding, newline):
         (MODEL.replace("models", "model"), "model is not a setting. Rename it to models"),
         (
             MODEL.replace("openai", "ollama"),
-            "models.a.provider must be 'openai', 'anthropic', 'vllm' or 'local'",
+            "models.a.provider must be 'openai', 'anthropic', 'vllm', 'local',",
         ),
         (MODEL.replace('"x"', "“x”"), "line 3, model: Invalid value. Use straight quotes"),
         (MODEL.replace('"x"', "x"), "line 3, model: Invalid value. Put text in quotes"),
