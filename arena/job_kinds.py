@@ -7,7 +7,9 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from arena.contamination.order import OrderRequest, order_finding, plan_order_test
-from arena.errors import Conflict
+from arena.decisions.outcome import decision_of, plan_request
+from arena.decisions.plan import CheckRequest
+from arena.errors import Conflict, NotFound
 from arena.findings.document import Finding
 from arena.jobs.views import JobView, job_view
 from arena.jobs.work import JobPlan
@@ -15,14 +17,16 @@ from arena.judging.audit import AuditRequest, audit_of, plan_audit
 from arena.judging.battles import JudgeRequest, Judging, judging_of, plan_judging
 from arena.reports.audit.report import judge_report
 from arena.reports.query import ReportQuery
-from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.request import RunRequest
-from arena.runs.start import as_job, views_of
+from arena.runs.queries import get_run
+from arena.runs.start import views_of
 from arena.runs.views import RunView
 from arena.service import Service
 from arena.store.jobs import ACTIVE, Job
 
-AnyRequest = Annotated[RunRequest | JudgeRequest | AuditRequest | OrderRequest, Field(discriminator="kind")]
+AnyRequest = Annotated[
+    RunRequest | CheckRequest | JudgeRequest | AuditRequest | OrderRequest, Field(discriminator="kind")
+]
 
 
 class Jobs(TypedDict):
@@ -43,13 +47,21 @@ def plan_jobs(service: Service, request: AnyRequest, local: bool) -> list[JobPla
 def _plans(service: Service, request: AnyRequest, local: bool) -> list[JobPlan]:
     match request:
         case RunRequest():
-            return [as_job(service, plan) for plan in plan_runs(service, request, local)]
+            return plan_request(service, request, local)
         case JudgeRequest():
             return [plan_judging(service, request, local)]
         case AuditRequest():
             return [plan_audit(service, request, local)]
         case OrderRequest():
             return [plan_order_test(service, request, local)]
+
+
+def job_id_of(service: Service, text: str) -> str:
+    """A run's id stands for its job, which other runs may share."""
+    try:
+        return get_run(service, text).job_id
+    except NotFound:
+        return text
 
 
 def describe(service: Service, jobs: Sequence[Job]) -> Jobs:
@@ -65,6 +77,8 @@ def result_of(service: Service, job: Job) -> RunView | Judging | Finding[Any]:
             return judging_of(service, job)
         case "audit":
             return judge_report(service, ReportQuery(private=True), audit_of(service, job))
+        case "decision":
+            return decision_of(service, job)
         case "order":
             return order_finding(service, job)
     return views_of(service, [job])[0]

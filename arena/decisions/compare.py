@@ -12,7 +12,7 @@ from arena.runs import item_sets, queries
 from arena.runs.rows import known_sum
 from arena.service import Service
 from arena.store.runs import Run
-from arena_benchmarks.stats.paired import Decision, Paired, compare_scores, decide
+from arena_benchmarks.stats.paired import Decision, Paired, decide
 
 MAX_ITEMS = 200
 MAX_REPLY = 10_000  # characters. The item's own page has all of a longer one.
@@ -90,16 +90,14 @@ def compare(
             return conclusion.other_grading(grading, found, first, second)
         return conclusion.answer(found, names[0], names[1], margin)
 
-    tested = {
-        each: compare_scores(a.scores, b.scores, lineup.scale) for each, (a, b) in lineup.by_rule.items()
-    }
+    tested = {each: lineup.test(a.scores, b.scores) for each, (a, b) in lineup.by_rule.items()}
     rules = [
         _under(each, lineup.by_rule[each], found, margin, f"{said(found)}.") for each, found in tested.items()
     ]
     found, chosen = next(iter(tested.values())), rules[0]
     a, b = (side_of(service, side, lineup.scale[1]) for side in lineup.chosen)
     is_open = chosen["decision"] == "undecided" and not grading
-    more = _rounded_up(found.more_needed(margin)) if is_open else None
+    more = rounded_up(found.more_needed(margin)) if is_open else None
     paid = known_sum([a["cost_usd"], a["judge_usd"], b["cost_usd"], b["judge_usd"]])
     more_usd = paid / found.n * more if more and paid is not None else None
     reversals = conclusion.reversals(lineup, found, margin)
@@ -135,7 +133,7 @@ def compare(
         reversible=bool(reversals),
         grading_differs=grading,
         rules=rules,
-        items=_differences(service, lineup),
+        items=differences(service, lineup),
     )
 
 
@@ -143,7 +141,7 @@ def subject(benchmark: str, a: str, b: str) -> str:
     return f"{b} against {a} on {benchmark}"
 
 
-def _rounded_up(questions: int | None) -> int | None:
+def rounded_up(questions: int | None) -> int | None:
     """To two digits, since it is a rough figure."""
     step = 10 ** max(0, len(str(questions)) - 2)
     return questions and -(-questions // step) * step
@@ -187,10 +185,12 @@ def side_of(service: Service, side: Scored, full_marks: float) -> Side:
     )
 
 
-def _differences(service: Service, lineup: Lineup) -> list[Difference]:
+def differences(service: Service, lineup: Lineup, only_losses: bool = False) -> list[Difference]:
     """The questions where the two differ, the widest gaps first."""
     (a, b), keyed = lineup.chosen, lineup.edits.keyed
     gaps = {item_id: abs(b.scores[item_id] - score) for item_id, score in a.scores.items()}
+    if only_losses:
+        gaps = {item_id: gap for item_id, gap in gaps.items() if b.scores[item_id] < a.scores[item_id]}
     widest = sorted(filter(gaps.get, gaps), key=lambda item_id: -gaps[item_id])[:MAX_ITEMS]
     responses_a, responses_b = (_responses(service, side, set(widest)) for side in (a, b))
     positions = {

@@ -10,7 +10,7 @@ from arena.runs import protocol, queries, unanswered
 from arena.runs.views import run_view
 from arena.service import Service
 from arena.store.runs import Run
-from arena_benchmarks.stats.paired import Paired, compare_scores, decide
+from arena_benchmarks.stats.paired import Paired, decide
 
 GRADING = ("judges", "judge_settings", "baselines")
 
@@ -85,9 +85,7 @@ def reversals(lineup: Lineup, found: Paired, margin: float) -> list[str]:
     """Of two runs: where a side's replies that are no ordinary answer, if right, would change the outcome."""
     (a, b), warnings = lineup.chosen, []
     for side, mended, could, remedy in _doubts(lineup):
-        then = compare_scores(
-            mended if side is a else a.scores, mended if side is b else b.scores, lineup.scale
-        )
+        then = lineup.test(mended if side is a else a.scores, mended if side is b else b.scores)
         is_changed = decide(then.interval, margin) != decide(found.interval, margin)
         if is_changed or then.difference * found.difference < 0:
             warnings.append(f"{could}, {names([a.run, b.run])[1]} would be {gap(then)}. {remedy}")
@@ -137,14 +135,16 @@ def cautions(service: Service, lineup: Lineup) -> list[str]:
             "Reasoning was left to each provider's default, so one model may have thought far more than "
             "another. Set --reasoning to compare like with like."
         )
-    own = (text for run in runs for text in _cautions_of(service, run, len(lineup.chosen[0].scores)))
+    own = (text for run in runs for text in _cautions_of(service, run, lineup))
     return list(dict.fromkeys([*edits.notes, *found, *own]))
 
 
-def _cautions_of(service: Service, run: Run, n: int) -> Iterator[str]:
+def _cautions_of(service: Service, run: Run, lineup: Lineup) -> Iterator[str]:
     view, benchmark = run_view(service, run), queries.benchmark_of(run)
-    counts = view["counts"]
-    if n < run.questions:
+    counts, n = view["counts"], len(lineup.chosen[0].scores)
+    if lineup.is_sequential:
+        pass  # few questions are its purpose
+    elif n < run.questions:
         yield f"Only {n:,} of the {run.questions:,} questions of run {run.id} ({run.status}) are compared."
     elif counts["scored"] < counts["total"]:
         yield f"Run {run.id} has a score for only {counts['scored']:,} of its {counts['total']:,} replies."
@@ -153,5 +153,12 @@ def _cautions_of(service: Service, run: Run, n: int) -> Iterator[str]:
     if view["cost"]["model_usd"] is None and view["tokens"]["input"]:
         yield f"The price of {run.model} is unknown. Set it in arena.toml and repeat the run, which is free."
     plain = fmean(queries.question_scores(service, run).values())
-    if run.score is not None and abs(plain - run.score) > (benchmark.scale[1] - benchmark.scale[0]) / 1000:
-        yield f"This compares plain per-question means, which differ from the headline {view['metric']}."
+    headline = (run.summary or {}).get("in_place_of")
+    if not run.stopped_early and run.score is not None and differs(plain, run.score, benchmark.scale):
+        headline = view["metric"]
+    if headline:
+        yield f"This compares plain per-question means, which differ from the headline {headline}."
+
+
+def differs(plain: float, headline: float, scale: tuple[float, float]) -> bool:
+    return abs(plain - headline) > (scale[1] - scale[0]) / 1000

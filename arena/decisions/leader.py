@@ -16,7 +16,7 @@ from arena.store.runs import Run
 from arena.wording import count, dollars, interval, number
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.records import Interval
-from arena_benchmarks.stats.paired import ALPHA, Decision, compare_scores, decide
+from arena_benchmarks.stats.paired import Decision, decide
 
 
 class Placed(TypedDict):
@@ -53,7 +53,7 @@ def leader(service: Service, runs: Sequence[Run], margin: float = 0.0) -> Findin
     top, pairs = order[0], comb(len(order), 2)
     gaps: dict[tuple[str, str], Interval] = {}  # of the first less the second
     for a, b in combinations(order, 2):
-        low, high = compare_scores(sides[a].scores, sides[b].scores, lineup.scale, ALPHA / pairs).interval
+        low, high = lineup.test(sides[a].scores, sides[b].scores, pairs).interval
         gaps[b, a], gaps[a, b] = (low, high), (-high, -low)
     rivals = {name: [gaps[name, other] for other in order if other != name] for name in order}
     usd = {name: side_of(service, side, lineup.scale[1])["cost_usd"] for name, side in sides.items()}

@@ -21,6 +21,8 @@ from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.logs.matching import same_questions
 from arena_benchmarks.records import Attempt, Grade, Item, Options, Result
+from arena_benchmarks.stats.paired import ALPHA, Paired, compare_scores
+from arena_benchmarks.stats.sequential import compare_stopped
 
 REPLIES_AT_ONCE = 16  # they may be long
 GUIDES = ("rubric", "checklist", "reference")  # what a question tells its judge
@@ -72,6 +74,17 @@ class Lineup:
     by_rule: dict[str, list[Scored]]  # the chosen rule first. Grades that no rule gave stand under ""
     edits: Edits
     scale: tuple[float, float]
+    alpha: float | None = None  # of the sequential test that these runs were asked for
+
+    @property
+    def is_sequential(self) -> bool:
+        """The asking could stop at any question, which the test must allow for."""
+        return self.alpha is not None or any(side.run.stopped_early for side in self.chosen)
+
+    def test(self, a: Mapping[str, float], b: Mapping[str, float], among: int = 1) -> Paired:
+        """The error is held over `among` such tests."""
+        test = compare_stopped if self.is_sequential else compare_scores
+        return test(a, b, self.scale, (self.alpha or ALPHA) / among)
 
     @property
     def chosen(self) -> list[Scored]:
@@ -118,6 +131,18 @@ def line_up(
     return Lineup(by_rule, edits, benchmark.scale)
 
 
+def stored_scores(
+    service: Service, stored: Run, planned: Run, items: Sequence[Item]
+) -> tuple[dict[str, float], Edits]:
+    """A stored run's scores on a planned run's questions, under that one's key and rule."""
+    _require_comparable([stored, planned], any_kind=False)
+    benchmark = queries.benchmark_of(planned)
+    is_same = stored.set_id == planned.set_id
+    edits = Edits(planned) if is_same else _edits_towards(service, planned, items, [stored], benchmark)
+    scored = _score(service, stored, [benchmark.rule], edits)[benchmark.rule]
+    return dict((scored if edits.shared is None else scored.on(edits.shared)).scores), edits
+
+
 def _by_text(service: Service, runs: Sequence[Run], rule: str | None) -> Lineup:
     """Another tool has ids of its own, and each run keeps its own grades."""
     benchmarks = [queries.benchmark_of(run) for run in runs]
@@ -146,7 +171,7 @@ def _by_text(service: Service, runs: Sequence[Run], rule: str | None) -> Lineup:
 def _require_comparable(runs: Sequence[Run], any_kind: bool) -> None:
     first = runs[0]
     for run in runs:
-        if run.status in ACTIVE:
+        if run.job_id and run.status in ACTIVE:  # a planned run has no job yet
             raise Conflict(f"Run {run.id} is still going. Compare it when it has ended.")
         if run.kind != first.kind and not any_kind:
             raise InputError(
@@ -166,9 +191,15 @@ def _edits(service: Service, runs: Sequence[Run], benchmark: Benchmark) -> Edits
     # Rescoring an old run does not make its key the newer one.
     used = (run.set_id for run in queries.finished_runs(service) if run.source != "rescored")
     keyed = forms.pop(next((set_id for set_id in used if set_id in forms), runs[-1].set_id))
-    newest = {item.id: item for item in queries.load_items(service, keyed)}
+    return _edits_towards(service, keyed, queries.load_items(service, keyed), list(forms.values()), benchmark)
+
+
+def _edits_towards(
+    service: Service, keyed: Run, questions: Sequence[Item], others: Sequence[Run], benchmark: Benchmark
+) -> Edits:
+    newest = {item.id: item for item in questions}
     shared, edits = set(newest), Edits(keyed)
-    for run in forms.values():
+    for run in others:
         items = queries.load_items(service, run)
         # An equal id is not enough, since two files may both count from 1.
         same = [item for item in items if item.id in newest and item.question == newest[item.id].question]

@@ -1,29 +1,37 @@
 """A dry run: what a run would call and cost. The benchmark's own code is run against stand-ins that count."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+from sqlalchemy import func, select
+from sqlmodel import col
 from typing_extensions import TypedDict
 
 from arena import background
 from arena.calls.ledger import LedgerModel, total_cost
 from arena.models.batch_prices import batch_cost
+from arena.models.blocks import PROBE
 from arena.runs import queries
 from arena.runs.grading import Grader, Task
 from arena.runs.planning.plan import Plan
 from arena.service import Service
+from arena.store.calls import Call
+from arena.store.runs import Run
+from arena.wording import dollars
 from arena_judges.chat import Reply, Request, Usage
 
 BYTES_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
 USUAL_OUTPUT_TOKENS = 400
 ITEMS_AT_ONCE = 256
+LATEST_REPLIES = 1000
 METHOD = (
-    f"Tokens are estimated at {BYTES_PER_TOKEN} bytes each, and replies at {USUAL_OUTPUT_TOKENS} tokens or "
-    'their limit. "At most" has every reply reach its limit. Asking a judge again is not counted. '
+    f"Tokens are estimated at {BYTES_PER_TOKEN} bytes each. Replies are taken to be as long as "
+    f"the model's stored ones, on this benchmark if it has any, or else {USUAL_OUTPUT_TOKENS} tokens. "
+    '"At most" has every reply reach its limit. Asking a judge again is not counted. '
     "In batches, with --batch, OpenAI's and Anthropic's models cost half."
 )
 
@@ -63,6 +71,8 @@ class Estimates(TypedDict):
 class _Tally:
     spending: dict[bool, Spending]  # by whether it is the tested model's
     seen: set[str]  # the calls counted so far, which a later run will find stored
+    usual: Callable[[str, str], Usage]  # a reply's length, by model and purpose
+    buys_answers: bool = False
 
 
 @dataclass(slots=True)
@@ -79,21 +89,23 @@ class _Counting(LedgerModel):
         if found:
             spending["stored"] += 1
             return found[1]
-        output = (
-            request.sampling.max_tokens
-            if self.at_most
-            else min(request.sampling.max_tokens, USUAL_OUTPUT_TOKENS)
-        )
+        usual, limits = self.tally.usual(self.name, self.purpose), self.client.limits
+        output = limits.most_written(request)
+        if not self.at_most:  # a model that thinks has its limit raised
+            room = usual.reasoning_tokens * (not request.limit) + (limits.fit(request).limit or 0)
+            output = min(usual.output_tokens or 0, room)
+        shown = output if self.at_most else max(1, output - usual.reasoning_tokens)
         size = sum(len(message.content.encode(errors="replace")) for message in request.messages)
         usage = Usage(size // BYTES_PER_TOKEN + TOKENS_PER_MESSAGE * len(request.messages), output)
         if is_new and not request.reask:
+            self.tally.buys_answers |= self.purpose != "judge"
             spending["calls"] += 1
             spending["input_tokens"] += usage.input_tokens or 0
             spending["output_tokens"] += output
             spending["usd"] = total_cost([spending["usd"], self.client.cost(usage)])
             spending["batch_usd"] = total_cost([spending["batch_usd"], batch_cost(self.client, usage)])
         # Each stand-in answer differs, as real ones would, so that each needs its own verdict.
-        return Reply((f"{key} " * output)[: max(len(key), output * BYTES_PER_TOKEN)], usage=usage)
+        return Reply((f"{key} " * shown)[: max(len(key), shown * BYTES_PER_TOKEN)], usage=usage)
 
     async def count_tokens(self, text: str) -> int | None:
         return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
@@ -102,11 +114,11 @@ class _Counting(LedgerModel):
         return None
 
 
-def estimate(service: Service, plans: Sequence[Plan]) -> Estimates:
+def estimate(service: Service, plans: Sequence[Plan], budget: float | None = None) -> Estimates:
     seen: dict[bool, set[str]] = {False: set(), True: set()}
     estimates = [_estimate_run(service, plan, seen) for plan in plans]
     parts = [part for each in estimates for part in (each["answering"], each["judging"])]
-    return Estimates(
+    found = Estimates(
         estimates=estimates,
         usd=total_cost(part["usd"] for part in parts),
         most_usd=total_cost(part["most_usd"] for part in parts),
@@ -114,11 +126,39 @@ def estimate(service: Service, plans: Sequence[Plan]) -> Estimates:
         most_batch_usd=total_cost(part["most_batch_usd"] for part in parts),
         method=METHOD,
     )
+    usd = found["batch_usd"] if plans[0].batch else found["usd"]
+    if budget is not None and usd is not None and usd > budget:
+        estimates[0]["warnings"].append(
+            f"The estimate of {dollars(usd)} is over the budget of {dollars(budget)}, which would stop it "
+            f"after about {budget / usd:.0%} of the calls."
+        )
+    return found
+
+
+def _usual_reply(service: Service, benchmark: str, model: str, purpose: str) -> Usage:
+    purposes = ("answer", "baseline") if purpose in ("answer", "baseline") else (purpose,)
+    latest = (
+        select(col(Call.output_tokens), col(Call.reasoning_tokens))
+        .where(col(Call.model) == model, col(Call.purpose).in_(purposes), col(Call.output_tokens) > 0)
+        .order_by(col(Call.created_at).desc())
+        .limit(LATEST_REPLIES)
+    )
+    alike = latest.where(col(Call.run_id).in_(select(col(Run.id)).filter_by(benchmark=benchmark)))
+    with service.store.read() as session:
+        for replies in (alike, latest):
+            output, thinking = session.execute(select(*map(func.avg, replies.subquery().c))).one()
+            if output:
+                return Usage(0, round(output), reasoning_tokens=round(thinking))
+    return Usage(0, USUAL_OUTPUT_TOKENS)
 
 
 def _estimate_run(service: Service, plan: Plan, seen: dict[bool, set[str]]) -> RunEstimate:
+    lengths = cache(partial(_usual_reply, service, plan.run.benchmark))
+    options = queries.benchmark_of(plan.run).options
+    for name, purpose in [(plan.run.model, "answer"), *((judge, "judge") for judge in options.judges)]:
+        lengths(name, purpose)  # here, and not on the loop that live calls share
     usual, most = (
-        background.wait(_count(service, plan, at_most, seen[at_most])) for at_most in (False, True)
+        background.wait(_count(service, plan, at_most, seen[at_most], lengths)) for at_most in (False, True)
     )
     for side, spending in usual.items():
         spending["most_usd"], spending["most_batch_usd"] = most[side]["usd"], most[side]["batch_usd"]
@@ -129,14 +169,16 @@ def _estimate_run(service: Service, plan: Plan, seen: dict[bool, set[str]]) -> R
         questions=run.questions,
         answering=usual[True],
         judging=usual[False],
-        warnings=run.warnings,
+        warnings=list(run.warnings),
     )
 
 
-async def _count(service: Service, plan: Plan, at_most: bool, seen: set[str]) -> dict[bool, Spending]:
+async def _count(
+    service: Service, plan: Plan, at_most: bool, seen: set[str], usual: Callable[[str, str], Usage]
+) -> dict[bool, Spending]:
     nothing = partial(Spending, calls=0, stored=0, input_tokens=0, output_tokens=0, usd=0.0, most_usd=0.0)
     nothing = partial(nothing, batch_usd=0.0, most_batch_usd=0.0)
-    tally = _Tally({True: nothing(), False: nothing()}, seen)
+    tally = _Tally({True: nothing(), False: nothing()}, seen, usual)
 
     def make_model(name: str, purpose: str, **details: Any) -> LedgerModel:
         return _Counting(
@@ -154,4 +196,6 @@ async def _count(service: Service, plan: Plan, at_most: bool, seen: set[str]) ->
     step = grader.grade if benchmark.needs_judge else partial(grader.answer, asked=[])
     for start in range(0, len(tasks), ITEMS_AT_ONCE):
         await asyncio.gather(*map(step, tasks[start : start + ITEMS_AT_ONCE]))
+    for judge in benchmark.options.judges if tally.buys_answers else ():  # it first shows that it works
+        await make_model(judge, "judge", salt=plan.run.id).ask(PROBE)
     return tally.spending

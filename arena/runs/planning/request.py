@@ -65,8 +65,7 @@ class RunRequest(JobRequest):
             )
         if self.suite is None:
             return [(self.benchmark or "", local)]
-        own = getattr(settings, "suites", {})
-        suites = {**catalogue.SUITES, **{name: suite.benchmarks for name, suite in own.items()}}
+        suites = {**catalogue.SUITES, **{name: suite.benchmarks for name, suite in settings.suites.items()}}
         if self.suite not in suites:
             raise InputError(unknown("suite", self.suite, suites))
         return [

@@ -42,6 +42,7 @@ class Paired:
     test: str
     deviation: float  # the standard deviation of the gaps
     span: float  # of the scale
+    z: float = Z  # about how many standard errors the interval reaches either way
 
     @property
     def detectable(self) -> float | None:
@@ -49,17 +50,17 @@ class Paired:
         if self.test == MCNEMAR:
             share = _detectable_share(self.only_a + self.only_b, self.n)
             return share and share * self.span
-        error = (self.interval[1] - self.interval[0]) / (2 * Z)
-        return min(self.span, (Z + Z_POWER) * error) if mcnemar(0, self.n) < ALPHA else None
+        error = (self.interval[1] - self.interval[0]) / (2 * self.z)
+        return min(self.span, (self.z + Z_POWER) * error) if mcnemar(0, self.n) < ALPHA else None
 
     def more_needed(self, margin: float = 0.0) -> int | None:
         """How many more questions would decide 80% of the time, if the gap seen is the true one."""
         room = abs(self.difference + margin)
         if room < self.span * 1e-9:
             return None
-        noise = (Z + Z_POWER) * self.deviation
+        noise = (self.z + Z_POWER) * self.deviation
         usual = ((noise + math.sqrt(noise**2 + 4 * room * self.span)) / (2 * room)) ** 2
-        never_differing = -math.log(ALPHA / 2) * self.span / room
+        never_differing = max(-math.log(ALPHA / 2), 0.6 * self.z**2) * self.span / room
         return max(1, math.ceil(max(usual, never_differing)) - self.n)
 
 

@@ -18,7 +18,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from arena_benchmarks.stats.paired import ALPHA, Decision
+from arena_benchmarks.stats.paired import ALPHA, Decision, Paired
 
 # The share of its wealth that each bettor would lose at the worst gap. Bold ones suit wide gaps, and
 # models that seldom differ; timid ones suit narrow gaps.
@@ -26,6 +26,7 @@ STAKES = np.array([0.9, 0.7, 0.5, 0.35, 0.22, 0.12, 0.05])
 # On a long run the bound is nearly reached, so only this share of alpha is used, to stay clear of it.
 ALPHA_USED = 0.75
 BLOCK = 256  # questions weighed at once
+SEQUENCE = "confidence sequence"
 
 
 class SequentialTest:
@@ -37,7 +38,7 @@ class SequentialTest:
     def __init__(self, span: float = 100.0, margin: float = 0.0, alpha: float = ALPHA) -> None:
         self.span, self.margin = span, margin
         self.decision: Decision = "undecided"
-        self._goal = math.log(2 / (ALPHA_USED * alpha))
+        self._alpha, self._goal = alpha, _goal(alpha / 2)
         self._gaps: list[float] = []  # as shares of the span
         self._null = -min(margin / span, 1 - 1e-9)
         self._wealth = np.zeros((2, len(STAKES)))  # logarithms, of those who bet above and below the margin
@@ -77,18 +78,65 @@ class SequentialTest:
     @property
     def interval(self) -> tuple[float, float]:
         """Holds the true gap at every look at once, but for alpha. It agrees with `decision`."""
-        values, counts = np.unique(self._gaps, return_counts=True)
-        return self.span * self._lower_end(values, counts), -self.span * self._lower_end(-values, counts)
+        low, high = mean_sequence(self._gaps, (-1.0, 1.0), self._alpha)
+        return self.span * low, self.span * high
 
-    def _lower_end(self, values: NDArray[np.float64], counts: NDArray[np.intp]) -> float:
-        refuted, possible = -1.0, 1.0
-        for _ in range(40):
-            middle = (refuted + possible) / 2
-            if _log_mean(counts @ _gains(values, middle)) >= self._goal:
-                refuted = middle
-            else:
-                possible = middle
-        return refuted
+    @property
+    def soonest(self) -> int:
+        """No fewer questions than this can decide, so asking that many ahead wastes nothing."""
+        nulls = (self._null, -self._null)
+        return min(_soonest(*bet, self._goal) for bet in zip(self._wealth, nulls, strict=True))
+
+
+def mean_sequence(
+    scores: Sequence[float], scale: tuple[float, float], alpha: float = ALPHA
+) -> tuple[float, float]:
+    """An interval of the mean that holds whatever made the asking stop."""
+    middle, half = (scale[0] + scale[1]) / 2, (scale[1] - scale[0]) / 2
+    values, counts = np.unique((np.array(scores, float) - middle) / half, return_counts=True)
+    low, high = (_lower_end(side.clip(-1, 1), counts, _goal(alpha / 2)) for side in (values, -values))
+    return middle + half * low, middle - half * high
+
+
+def compare_stopped(
+    a: Mapping[str, float], b: Mapping[str, float], scale: tuple[float, float], alpha: float = ALPHA
+) -> Paired:
+    """As `compare_scores`, where the scores themselves had a say in how many questions there are."""
+    gaps, span = np.array([b[question] - a[question] for question in a if question in b]), scale[1] - scale[0]
+    richest = max(float(_log_mean(_gains(side / span, 0.0).sum(axis=0))) for side in (gaps, -gaps))
+    return Paired(
+        float(gaps.mean()),
+        mean_sequence(gaps.tolist(), (-span, span), alpha),
+        min(1.0, 2 / ALPHA_USED * math.exp(-richest)),
+        len(gaps),
+        int((gaps < 0).sum()),
+        int((gaps > 0).sum()),
+        SEQUENCE,
+        float(gaps.std()),
+        span,
+        math.sqrt(2 * (_goal(alpha / 2) + 1)),  # spreading the wealth over the stakes costs about 1
+    )
+
+
+def _goal(chance: float) -> float:
+    """The log of the wealth that a wrong bettor reaches with at most this chance."""
+    return -math.log(ALPHA_USED * chance)
+
+
+def _lower_end(values: NDArray[np.float64], counts: NDArray[np.intp], goal: float) -> float:
+    refuted, possible = -1.0, 1.0
+    for _ in range(40):
+        middle = (refuted + possible) / 2
+        if _log_mean(counts @ _gains(values, middle)) >= goal:
+            refuted = middle
+        else:
+            possible = middle
+    return refuted
+
+
+def _soonest(wealth: NDArray[np.float64], null: float, goal: float) -> int:
+    """Even if every question goes the bettors' way, for their mean is no richer than the richest."""
+    return max(1, int(min(BLOCK, ((goal - wealth) / _gains(np.ones(1), null)).min())))
 
 
 def _gains(shares: NDArray[np.float64], null: float) -> NDArray[np.float64]:
@@ -121,7 +169,7 @@ class Race:
         self.good_enough: list[str] = []  # in the order of proof
         self.n = 0
         self._margin, self._span = margin, span
-        self._goal = math.log((len(models) - 1) * (2 if margin else 1) / (ALPHA_USED * alpha))
+        self._goal = _goal(alpha / (len(models) - 1) / (2 if margin else 1))
         self._null = -min(margin / span, 1 - 1e-9)
         # For each ordered pair: the wealth of bets that the first is within the margin, and ahead by it.
         pairs = [pair for a, b in combinations(models, 2) for pair in ((a, b), (b, a))]
@@ -145,6 +193,17 @@ class Race:
     def is_over(self) -> bool:
         """One is left or, with a margin, all that are left are good enough."""
         return len(self.contenders) == 1 or set(self.contenders) <= set(self.good_enough)
+
+    @property
+    def soonest(self) -> int:
+        """No fewer questions than this can prove anything new."""
+        nulls = (self._null, -self._null) if self._margin else (0.0,)
+        return min(
+            _soonest(wealth[bet], nulls[bet], self._goal)
+            for pair, wealth in self._wealth.items()
+            if not self.dropped.keys() & pair
+            for bet in range(pair in self._within, len(nulls))
+        )
 
     def _take(self, rows: Mapping[str, NDArray[np.float64]]) -> int:
         """Up to the first question that proves something. Returns how many were taken."""

@@ -5,12 +5,28 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request
 
 from arena.decisions.compare import Comparison, compare
+from arena.decisions.gate import Gate
 from arena.decisions.layout import comparison_finding
+from arena.decisions.leader import Lead, leader
+from arena.decisions.outcome import decision_of
+from arena.decisions.race import RaceResult
+from arena.findings.document import FindingJson
+from arena.jobs.views import get_job
 from arena.runs import queries
 from arena_ui.api.deps import ServiceDep, needs
 from arena_ui.report.rest import Format, answer, gives
 
 router = APIRouter(tags=["runs"], dependencies=[Depends(needs("run"))])
+Margin = Annotated[float, Query(description="The loss, in points, that does not matter.")]
+
+
+class Leader(FindingJson, Lead): ...
+
+
+class Decided(FindingJson, Gate): ...
+
+
+class Raced(FindingJson, RaceResult): ...
 
 
 @router.get("/compare", responses=gives(Comparison))
@@ -20,9 +36,28 @@ def comparison(
     service: ServiceDep,
     request: Request,
     rule: str | None = None,
-    margin: Annotated[float, Query(description="The loss, in points, that does not matter.")] = 0.0,
+    margin: Margin = 0.0,
     form: Format = "json",
 ) -> Any:
     """Whether run B is better than run A on the same questions, or good enough, and what each cost."""
     found = compare(service, queries.get_run(service, a), queries.get_run(service, b), rule, margin)
     return found if form == "json" else answer(comparison_finding(found), request, form)
+
+
+@router.get("/leader", responses=gives(Leader))
+def leading(
+    run: Annotated[list[str], Query(max_length=100)],
+    service: ServiceDep,
+    request: Request,
+    margin: Margin = 0.0,
+    form: Format = "json",
+) -> Any:
+    """Which of several runs of one benchmark is best, with the error held over all pairs."""
+    runs = [queries.get_run(service, run_id) for run_id in dict.fromkeys(run)]
+    return answer(leader(service, runs, margin), request, form)
+
+
+@router.get("/decisions/{job_id}", responses=gives(Decided | Raced))  # type: ignore[arg-type]
+def decision(job_id: str, service: ServiceDep, request: Request, form: Format = "json") -> Any:
+    """Where a check, or runs started with `until_decided`, stand: while the job goes, and after."""
+    return answer(decision_of(service, get_job(service, job_id)), request, form)

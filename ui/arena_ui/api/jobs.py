@@ -106,7 +106,7 @@ def job_events(job_id: str, service: ServiceDep) -> StreamingResponse:
     "/jobs/{job_id}/result", response_model=None, responses={200: {"model": RunView | Judging | FindingJson}}
 )
 def job_result(job_id: str, service: ServiceDep) -> object:
-    """What the job's own command prints: a run, the counts of verdicts, or a report."""
+    """What the job's own command prints: a run, the counts of verdicts, a decision or a report."""
     result = result_of(service, get_job(service, job_id))
     return result.as_json() if isinstance(result, Finding) else result
 

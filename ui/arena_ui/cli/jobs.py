@@ -12,6 +12,7 @@ from arena_ui.cli import run_display
 from arena_ui.cli.output import AsJson, note, print_json, print_table, say, status_line
 
 if TYPE_CHECKING:
+    from arena.decisions.outcome import Outcome
     from arena.job_kinds import AnyRequest
     from arena.jobs.follow import Watch
     from arena.jobs.views import JobView
@@ -28,7 +29,7 @@ def jobs(
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many to list.")] = 30,
     as_json: AsJson = False,
 ) -> None:
-    """List runs, judging, audits and order tests, newest first."""
+    """List runs, decisions, judging, audits and order tests, newest first."""
     from arena.jobs.views import list_jobs
     from arena.service import Service
 
@@ -51,17 +52,24 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Go on with jobs that stopped short. Nothing that is stored is paid for again."""
+    from arena.decisions.ci import exit_status
+    from arena.decisions.outcome import of_job
     from arena.findings.document import Finding
-    from arena.job_kinds import describe, result_of
+    from arena.job_kinds import describe, job_id_of, result_of
     from arena.jobs.follow import finish_jobs
     from arena.service import Service
     from arena_ui.report.terminal import print_report
 
     with Service() as service:
         with watching(service) as watch:
-            ended = finish_jobs(service, job_ids, budget, watch)
+            ended = finish_jobs(service, [job_id_of(service, one) for one in job_ids], budget, watch)
         found = describe(service, ended)
-        if as_json:
+        if len(ended) == 1 and ended[0].kind == "decision":
+            outcome = of_job(service, ended[0])
+            print_json({**outcome.as_json(), **found}) if as_json else print_decision(outcome)
+            if outcome.finding and ended[0].settings["is_check"]:
+                exit_with(exit_status(outcome.finding.figures), ended[0])
+        elif as_json:
             print_json(found)
         else:
             run_display.print_runs(found["runs"]) if found["runs"] else _print_jobs(found["jobs"])
@@ -75,12 +83,12 @@ def cancel(
     job_id: Annotated[str, typer.Argument(metavar="ID", help="A job or a run.")], as_json: AsJson = False
 ) -> None:
     """Stop a job. `arena resume` goes on with it."""
-    from arena.job_kinds import describe
+    from arena.job_kinds import describe, job_id_of
     from arena.jobs import ending
     from arena.service import Service
 
     with Service() as service:
-        found = describe(service, [ending.cancel(service, job_id)])
+        found = describe(service, [ending.cancel(service, job_id_of(service, job_id))])
     print_json(found) if as_json else _print_jobs(found["jobs"])
 
 
@@ -95,12 +103,29 @@ def do(service: "Service", request: "AnyRequest") -> "Job":
 
 @contextmanager
 def watching(service: "Service") -> Iterator["Watch"]:
+    from arena.decisions.progress import standing
     from arena.jobs.views import job_view, progress_words
 
+    def lines(job: "Job") -> list[str]:
+        more = standing(service, job) if job.kind == "decision" else []
+        return [f"{job.title}: {progress_words(job_view(service, job))}", *more]
+
     with status_line() as status:
-        yield lambda going: status(
-            "\n".join(f"{job.title}: {progress_words(job_view(service, job))}" for job in going)
-        )
+        yield lambda going: status("\n".join(line for job in going for line in lines(job)))
+
+
+def print_decision(outcome: "Outcome") -> None:
+    from arena_ui.report.terminal import print_report
+
+    if outcome.finding:
+        print_report(outcome.finding)
+    run_display.print_run_table(outcome.runs)
+
+
+def exit_with(status: int, job: "Job") -> None:
+    if job.status != "done":
+        note(f"Job {job.id} is {job.status}. {job.error or ''}", "red")
+    raise typer.Exit(status)
 
 
 def exit_unless_done(ended: Sequence["Job"]) -> None:

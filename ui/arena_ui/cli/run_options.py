@@ -24,6 +24,24 @@ Extractor = Annotated[
 ]
 Batch = Annotated[bool, typer.Option("--batch", help="Use the batch APIs: half the price, within a day.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print calls, tokens and cost, and spend nothing.")]
+Suite = Annotated[
+    str | None, typer.Option(help="In place of BENCH: quick, core, full, or a suite in arena.toml.")
+]
+Margin = Annotated[float, typer.Option(metavar="POINTS", help="The loss that does not matter.")]
+Template = Annotated[
+    list[str] | None, typer.Option(help="A name, or a file that holds {question}. Repeat it to compare them.")
+]
+System = Annotated[str | None, typer.Option(help="The system prompt.")]
+Reasoning = Annotated[
+    str | None, typer.Option(help="The effort: none, minimal, low, medium, high, xhigh or max.")
+]
+Temperature = Annotated[float | None, typer.Option(help="In place of the benchmark's own.")]
+MaxTokens = Annotated[int | None, typer.Option(help="The limit for each reply, reasoning included.")]
+Samples = Annotated[int, typer.Option(help="Answers per question. Known answers go by majority.")]
+Seed = Annotated[int, typer.Option(help="For --limit, --samples and the order of an early stop.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Ask again instead of reusing stored replies.")]
+Revision = Annotated[str | None, typer.Option(help="What the model is now, such as a checkpoint.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="A label to find the run by. Repeatable.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option(

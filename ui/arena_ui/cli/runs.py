@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arena_ui.cli import results, run_display
+from arena_ui.cli import check, results, run_display
 from arena_ui.cli.output import AsJson, note, print_json, warn
 from arena_ui.cli.run_options import (
     Baselines,
@@ -15,24 +15,36 @@ from arena_ui.cli.run_options import (
     Budget,
     DryRun,
     Extractor,
+    Fresh,
     InputFile,
     Judges,
     Limit,
+    Margin,
+    MaxTokens,
+    Reasoning,
+    Revision,
     Rule,
     RunId,
+    Samples,
+    Seed,
     Settings,
+    Suite,
+    System,
+    Tags,
+    Temperature,
+    Template,
     template_of,
 )
 
 if TYPE_CHECKING:
+    from arena.decisions.outcome import Outcome
     from arena.runs.planning.plan import Plan
-    from arena.runs.views import RunView
     from arena.service import Service
-    from arena.store.runs import Run
 
 
 def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> None:
     app.command()(run)
+    app.command()(check.check)
     app.command()(rescore)
     imports.command("answers")(import_answers)
     imports.command("judgments")(import_judgments)
@@ -46,39 +58,34 @@ def run(
     bench: Annotated[
         str | None, typer.Argument(metavar="BENCH", help="A catalogue name or a question file.")
     ] = None,
-    suite: Annotated[str | None, typer.Option(help="Run a set of benchmarks: quick, core or full.")] = None,
+    suite: Suite = None,
+    until_decided: Annotated[
+        bool, typer.Option("--until-decided", help="Ask in a random order, and stop once the best is known.")
+    ] = False,
+    margin: Margin = 0.0,
     judge: Judges = None,
     baseline: Baselines = None,
     rule: Rule = None,
-    template: Annotated[
-        list[str] | None,
-        typer.Option(help="A name, or a file that holds {question}. Repeat it to compare them."),
-    ] = None,
-    system: Annotated[str | None, typer.Option(help="The system prompt.")] = None,
-    reasoning: Annotated[
-        str | None, typer.Option(help="The effort: none, minimal, low, medium, high, xhigh or max.")
-    ] = None,
-    temperature: Annotated[float | None, typer.Option(help="In place of the benchmark's own.")] = None,
-    max_tokens: Annotated[
-        int | None, typer.Option(help="The limit for each reply, reasoning included.")
-    ] = None,
-    samples: Annotated[int, typer.Option(help="Answers per question. Known answers go by majority.")] = 1,
+    template: Template = None,
+    system: System = None,
+    reasoning: Reasoning = None,
+    temperature: Temperature = None,
+    max_tokens: MaxTokens = None,
+    samples: Samples = 1,
     limit: Limit = None,
-    seed: Annotated[int, typer.Option(help="For --limit and --samples.")] = 0,
+    seed: Seed = 0,
     setting: Settings = None,
     budget: Budget = None,
-    fresh: Annotated[
-        bool, typer.Option("--fresh", help="Ask again instead of reusing stored replies.")
-    ] = False,
+    fresh: Fresh = False,
     extractor: Extractor = None,
-    revision: Annotated[str | None, typer.Option(help="What the model is now, such as a checkpoint.")] = None,
-    tag: Annotated[list[str] | None, typer.Option(help="A label to find the run by. Repeatable.")] = None,
+    revision: Revision = None,
+    tag: Tags = None,
     remark: Annotated[str | None, typer.Option("--note", help="A note to keep with the run.")] = None,
     batch: Batch = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Ask models a benchmark's questions and score them. With two models, also compare them."""
+    """Ask models a benchmark's questions and score them. With several models, also say which is best."""
     from arena.runs.planning.plan import plan_runs
     from arena.runs.planning.request import RunRequest, settings_of
 
@@ -105,8 +112,13 @@ def run(
         tags=tag,
         note=remark,
         batch=batch,
+        until_decided=until_decided,
+        margin=margin,
     )
-    _carry_out(lambda service: plan_runs(service, request, local=True), as_json, budget, dry_run)
+    if until_decided:
+        check.decide(request, dry_run, as_json)
+    else:
+        _carry_out(lambda service: plan_runs(service, request, local=True), as_json, budget, dry_run, margin)
 
 
 def import_answers(
@@ -184,61 +196,37 @@ def _carry_out(
     as_json: bool,
     budget: float | None = None,
     dry_run: bool = False,
+    margin: float = 0.0,
 ) -> None:
+    from arena.decisions.outcome import of_runs
+    from arena.runs.planning.estimate import estimate
     from arena.runs.start import run_to_end
     from arena.service import Service
 
     with Service() as service:
         plans = plan(service)
         if dry_run:
-            return _print_estimates(service, plans, as_json)
+            return check.print_estimates(estimate(service, plans, budget), as_json)
         began = time.time()
         with run_display.live_progress() as progress:
             runs = run_to_end(service, plans, budget, progress)
-        _print_outcome(service, runs, as_json)
+        _print_outcome(of_runs(service, runs, margin), as_json)
     if all((run["finished_at"] or began) < began for run in runs):
-        note("This was done before, so nothing was asked or paid for again.")
+        note(check.DONE_BEFORE)
     raise typer.Exit(0 if all(run["status"] == "done" for run in runs) else 1)
 
 
-def _print_estimates(service: "Service", plans: list["Plan"], as_json: bool) -> None:
-    from arena.runs.planning.estimate import estimate
+def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
+    from arena_ui.report.terminal import print_report
 
-    found = estimate(service, plans)
-    print_json({"runs": [], **found}) if as_json else run_display.print_estimates(found)
-
-
-def _print_outcome(service: "Service", runs: list["RunView"], as_json: bool) -> None:
-    from arena.runs.protocol import mismatch_warnings
-    from arena.runs.queries import get_run
-
-    stored = [get_run(service, run["id"]) for run in runs]
-    has_templates = len({run["template"] for run in runs}) > 1
-    outcome: dict[str, Any] = {"runs": runs, "warnings": [] if has_templates else mismatch_warnings(stored)}
-    is_pair = len(runs) == 2 and runs[0]["benchmark"] == runs[1]["benchmark"] and stored[0].source == "asked"
-    if is_pair and all(run["status"] == "done" and run["n"] for run in runs):
-        outcome |= _comparison(service, stored)
+    runs = outcome.runs
     if as_json:
-        print_json(outcome)
+        print_json(outcome.as_json())
         for run in runs:
             if run["error"]:
                 note(f"Run {run['id']} is {run['status']}: {run['error']}", "red")
         return
     run_display.print_runs(runs)
-    if has_templates:
+    if len({run["template"] for run in runs}) > 1:
         run_display.print_sensitivity(runs)
-    if "comparison" in outcome:
-        run_display.print_comparison(outcome["comparison"])
-    else:
-        warn(outcome["warnings"])
-
-
-def _comparison(service: "Service", runs: list["Run"]) -> dict[str, Any]:
-    from arena.decisions.compare import compare
-    from arena.errors import InputError
-
-    try:
-        return {"comparison": compare(service, runs[0], runs[1])}
-    except InputError as error:  # the runs themselves are done, and must still be shown
-        warn([str(error)])
-        return {}
+    print_report(outcome.finding) if outcome.finding else warn(outcome.warnings)

@@ -6,12 +6,12 @@ from typing import Any
 import gradio as gr
 from markupsafe import Markup
 
+from arena.decisions.outcome import estimate_request, plan_request
 from arena.errors import InputError
+from arena.jobs.start import start_jobs
 from arena.runs import item_sets
-from arena.runs.planning.estimate import estimate
-from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.request import RunRequest, settings_of
-from arena.runs.start import start_runs
+from arena.runs.queries import runs_of
 from arena.service import Service
 from arena_benchmarks import catalogue
 from arena_ui import run_words
@@ -46,6 +46,9 @@ def build(page: gr.Blocks, service: Service) -> gr.HTML:
     with gr.Row():
         fields["limit"] = gr.Textbox(label="Questions", placeholder="all", min_width=120)
         fields["budget"] = gr.Textbox(label="Budget in USD", placeholder="no cap", min_width=120)
+    with gr.Row():
+        fields["until_decided"] = gr.Checkbox(label="Stop as soon as the best model is known", min_width=280)
+        fields["margin"] = gr.Textbox(label="Margin in points", placeholder="0", min_width=120)
     with gr.Accordion("Change the protocol", open=False), gr.Row():
         for name, (label, hint) in _TEXTS.items():
             fields[name] = gr.Textbox(label=label, placeholder=hint, min_width=280)
@@ -65,9 +68,11 @@ def build(page: gr.Blocks, service: Service) -> gr.HTML:
     def start_run(values: dict[Any, Any], request: gr.Request) -> str:
         require(request, "run")
         wanted = request_of(values)
-        runs = start_runs(service, plan_runs(service, wanted, local=False), budget=wanted.budget)
+        runs = runs_of(
+            service, start_jobs(service, plan_request(service, wanted, local=False), wanted.budget)
+        )
         link = Markup('<p class="notice info"><a href="/runs?run={0}">{1} on {2}</a> {3}.</p>')
-        states = {"done": "was done already, so nothing was asked again"}
+        states = dict.fromkeys(("done", "partial"), "was done already, so nothing was asked again")
         return Markup().join(
             link.format(run.id, run.model, run.benchmark, states.get(run.status, "has started"))
             for run in runs
@@ -76,7 +81,7 @@ def build(page: gr.Blocks, service: Service) -> gr.HTML:
     @friendly
     def estimate_cost(values: dict[Any, Any], request: gr.Request) -> str:
         require(request, "run")
-        found = estimate(service, plan_runs(service, request_of(values), local=False))
+        found = estimate_request(service, request_of(values), local=False)
         table = table_html(run_words.ESTIMATE_COLUMNS, run_words.estimate_rows(found))
         warnings = dict.fromkeys(warning for each in found["estimates"] for warning in each["warnings"])
         return table + Markup('<p class="muted">{}</p>').format(found["method"]) + notices(warnings)
