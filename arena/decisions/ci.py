@@ -1,7 +1,7 @@
 """A check as a build system reads it: an exit status, JUnit XML and a Markdown summary."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, cast
@@ -27,7 +27,7 @@ class Checked(FindingJson, Gate):
 
 def check(
     benchmark: str | PathLike[str] | None = None,
-    model: str | None = None,
+    model: str | Callable[..., object] | None = None,
     against: RunView | str | None = None,
     *,
     junit: str | PathLike[str] | None = None,
@@ -40,12 +40,11 @@ def check(
     `junit` and `summary` name files for JUnit XML and Markdown. The result's `decision` says how it went.
     """
     baseline = against["id"] if isinstance(against, dict) else against
-    request = CheckRequest.of(
-        benchmark=benchmark and fspath(benchmark), model=model, against=baseline, **options
-    )
+    asked = {"benchmark": benchmark and fspath(benchmark), "against": baseline, **options}
     files = [Path(path) if path else None for path in (junit, summary)]
     require_writable(*files)
     with Service() as service:
+        request = CheckRequest.of(model=service.models.named(model) if model else None, **asked)
         outcome = carry_out(service, request)
     write(cast(Finding[Gate], outcome.finding), *files)
     return cast(Checked, outcome.as_json())

@@ -25,6 +25,8 @@ from arena.store.jobs import Job, Step
 from arena.store.runs import Run
 from arena_benchmarks.errors import first_few
 
+NO_BATCH = "A batch is answered all at once, so it cannot stop early."
+
 
 class CheckRequest(RunRequest):
     """Whether one model is no worse than a baseline, on a benchmark or on each of a suite."""
@@ -51,7 +53,7 @@ class Entrants:
 
 def enter(service: Service, request: RunRequest, local: bool) -> list[Entrants]:
     if request.batch:
-        raise InputError("A batch is answered all at once, so it cannot stop early. Leave out --batch.")
+        raise InputError(f"{NO_BATCH} Leave out --batch.")
     by_benchmark: dict[tuple[str, str], list[Plan]] = defaultdict(list)
     for plan in plan_runs(service, request, local):
         by_benchmark[plan.run.benchmark, plan.run.set_id].append(plan)
@@ -65,6 +67,9 @@ def enter(service: Service, request: RunRequest, local: bool) -> list[Entrants]:
         raise InputError("--until-decided takes two models or more. `arena check` tests one against a run.")
     elif size > 2 and len(fields) > 1:
         raise InputError("A race of three models or more takes one benchmark, not a suite.")
+    called = {name for entrants in fields for plan in entrants.plans for name in plan.run.identities}
+    if batched := sorted(name for name in called if service.models.get(name).settings.batch):
+        raise InputError(f"{NO_BATCH} Set batch = false for {first_few(batched)} in arena.toml.")
     for entrants in fields:
         low, high = queries.benchmark_of(entrants.plans[0].run).scale
         if request.margin >= high - low:

@@ -81,6 +81,8 @@ class _Counting(LedgerModel):
     at_most: bool = False
 
     async def ask(self, request: Request) -> Reply:
+        if self.client.members:  # a cascade, whose members count for it
+            return await LedgerModel.ask(self, request)
         key, request, _ = self.describe(request)
         spending = self.tally.spending[self.purpose == "answer"]
         found = await self.ledger.find(key)
@@ -126,7 +128,7 @@ def estimate(service: Service, plans: Sequence[Plan], budget: float | None = Non
         most_batch_usd=total_cost(part["most_batch_usd"] for part in parts),
         method=METHOD,
     )
-    usd = found["batch_usd"] if plans[0].batch else found["usd"]
+    usd = found["batch_usd"] if any(plan.batch for plan in plans) else found["usd"]
     if budget is not None and usd is not None and usd > budget:
         estimates[0]["warnings"].append(
             f"The estimate of {dollars(usd)} is over the budget of {dollars(budget)}, which would stop it "
@@ -193,7 +195,7 @@ async def _count(
         for position, item in enumerate(plan.items)
         for sample in range(benchmark.options.samples)
     ]
-    step = grader.grade if benchmark.needs_judge else partial(grader.answer, asked=[])
+    step = grader.grade if benchmark.options.judges else partial(grader.answer, asked=[])
     for start in range(0, len(tasks), ITEMS_AT_ONCE):
         await asyncio.gather(*map(step, tasks[start : start + ITEMS_AT_ONCE]))
     for judge in benchmark.options.judges if tally.buys_answers else ():  # it first shows that it works

@@ -172,7 +172,7 @@ def test_a_dry_run_counts_a_shared_baseline_once_and_gives_a_total(configure):
         benchmark=write_quiz(5, answers=False), models=["a", "b"], judge="j", baseline="base"
     )
     found = estimate(service, plan_runs(service, request, local=True))
-    assert [run["judging"]["calls"] for run in found["estimates"]] == [15, 10]
+    assert [run["judging"]["calls"] for run in found["estimates"]] == [16, 11]  # with each one's opening
     parts = [run[side]["usd"] for run in found["estimates"] for side in ("answering", "judging")]
     assert found["usd"] == pytest.approx(sum(parts))
 
@@ -198,7 +198,7 @@ def test_a_dry_run_counts_what_the_real_one_then_calls(configure, fake):
     fake.script = lambda body: grade(7) if body["model"] == "j" else prompt_of(body)
     request = RunRequest.of(benchmark=write_quiz(5, answers=False), models="a", judge="j")
     (before,) = estimate(service, plan_runs(service, request, local=True))["estimates"]
-    assert (before["answering"]["calls"], before["judging"]["calls"], fake.count) == (5, 5, 0)
+    assert (before["answering"]["calls"], before["judging"]["calls"], fake.count) == (5, 6, 0)
     assert 0 < before["judging"]["usd"] < before["judging"]["most_usd"]
     arena.run("quiz.csv", "a", judge="j")
     (after,) = estimate(service, plan_runs(service, request, local=True))["estimates"]
