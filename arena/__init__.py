@@ -4,9 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from arena.api import cancel as cancel
     from arena.api import compare as compare
+    from arena.api import delete as delete
+    from arena.api import export_run as export_run
+    from arena.api import import_run as import_run
     from arena.api import items as items
+    from arena.api import list_jobs as list_jobs
+    from arena.api import list_runs as list_runs
+    from arena.api import report_history as report_history
+    from arena.api import resume as resume
     from arena.api import run as run
+    from arena.api import tag as tag
     from arena.errors import InputError as InputError
     from arena.errors import ModelError as ModelError
     from arena.errors import StoreUnavailable as StoreUnavailable
@@ -28,6 +37,15 @@ _EXPORTS = {
     "run": "arena.api:run",
     "compare": "arena.api:compare",
     "items": "arena.api:items",
+    "list_runs": "arena.api:list_runs",
+    "tag": "arena.api:tag",
+    "delete": "arena.api:delete",
+    "export_run": "arena.api:export_run",
+    "import_run": "arena.api:import_run",
+    "report_history": "arena.api:report_history",
+    "list_jobs": "arena.api:list_jobs",
+    "resume": "arena.api:resume",
+    "cancel": "arena.api:cancel",
     "import_log": "arena.runs.planning.logs:import_log",
     "rate": "arena.votes.rating:rate",
     "check_math": "arena_judges.rules.math:check",

@@ -1,17 +1,26 @@
 """The functions that `arena` exports. Each blocks until it is done, in a script or a notebook alike."""
 
 from collections.abc import Sequence
+from datetime import date
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 from arena.decisions.compare import Comparison
 from arena.decisions.compare import compare as compare_runs
+from arena.findings.document import FindingJson
+from arena.job_kinds import Jobs, describe
+from arena.jobs import ending, views
+from arena.jobs.follow import finish_jobs
+from arena.reports.history import history_report
+from arena.reports.query import ReportQuery
+from arena.runs import archive, deletion, listing
 from arena.runs.items import ItemView, list_items
 from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.request import RunRequest
-from arena.runs.queries import get_run
+from arena.runs.queries import find_pair, get_run
 from arena.runs.start import Progress, run_to_end
-from arena.runs.views import RunView
+from arena.runs.views import RunView, run_view
 from arena.service import Service
 
 
@@ -36,15 +45,97 @@ def run(
 def compare(
     a: RunView | str, b: RunView | str, *, rule: str | None = None, margin: float = 0.0
 ) -> Comparison:
-    """Decide whether run `b` is better than run `a`, or at most `margin` points worse. No model is called."""
+    """Decide whether run `b` is better than run `a`, or at most `margin` points worse. No model is called.
+
+    Each is a run, its id, a tag, a model's name or `name@3f2a`.
+    """
     with Service() as service:
-        return compare_runs(service, get_run(service, _id(a)), get_run(service, _id(b)), rule, margin)
+        return compare_runs(service, *find_pair(service, _id(a), _id(b)), rule, margin)
 
 
 def items(run: RunView | str, *, only: str | None = None) -> list[ItemView]:
     """A run's responses and verdicts. `only` is right, wrong, badly-formatted or an outcome."""
     with Service() as service:
         return list_items(service, get_run(service, _id(run)), only)[0]
+
+
+def list_runs(
+    *,
+    model: str | None = None,
+    benchmark: str | None = None,
+    tag: str | None = None,
+    status: str | None = None,
+    since: str | date | None = None,
+    limit: int | None = None,
+) -> list[RunView]:
+    """Newest first. A name lists all its versions, and `name@3f2a` just that one."""
+    only = listing.RunFilter(model, benchmark, tag, status, str(since) if since else None)
+    with Service() as service:
+        return listing.list_runs(service, only, limit=limit)["runs"]
+
+
+def tag(run: RunView | str, *tags: str, remove: str | Sequence[str] = (), note: str | None = None) -> RunView:
+    """Add tags to a run, take some off, or set its note. An empty note removes it."""
+    with Service() as service:
+        gone = [remove] if isinstance(remove, str) else remove
+        return run_view(service, listing.tag_run(service, _id(run), tags, gone, note))
+
+
+def delete(
+    *runs: RunView | str,
+    questions: str | None = None,
+    pool: str | None = None,
+    judge: str | None = None,
+    import_id: str | None = None,
+    preview: bool = False,
+) -> deletion.Deletion | deletion.PoolDeletion:
+    """Delete runs, an uploaded question set, or a pool, or only one judge's verdicts or one import in it.
+
+    With `preview`, nothing goes, and `warnings` says what depends on it. Money spent stays counted.
+    """
+    with Service() as service:
+        ids = list(map(_id, runs))
+        return deletion.delete_any(service, ids, questions, pool, judge, import_id, preview=preview)
+
+
+def export_run(run: RunView | str, path: str | PathLike[str]) -> archive.Exported:
+    """Write a whole run to one JSON file, gzipped if its name ends in .gz. It holds no key."""
+    with Service() as service:
+        return archive.export_run(service, get_run(service, _id(run)), Path(path).expanduser())
+
+
+def import_run(path: str | PathLike[str]) -> archive.Imported:
+    """Load a file of `export_run`, and give the run and the command that repeats it. No model is called."""
+    with Service() as service:
+        return archive.import_run(service, Path(path).expanduser())
+
+
+def report_history(model: str, *, benchmark: str | None = None) -> FindingJson:
+    """A model's `runs` over its revisions, oldest first, each with its `change` and whether that is real."""
+    with Service() as service:
+        return history_report(service, ReportQuery(model=model, benchmark=benchmark, private=True)).as_json()
+
+
+def list_jobs(*, limit: int = 1000) -> list[views.JobView]:
+    """Runs, judging, audits and order tests, newest first."""
+    with Service() as service:
+        return views.list_jobs(service, limit=limit)[0]
+
+
+def resume(*jobs: views.JobView | RunView | str, budget: float | None = None) -> Jobs:
+    """Go on with jobs or runs that stopped short. `budget` is a new cap, on what was spent so far too."""
+    with Service() as service:
+        return describe(service, finish_jobs(service, list(map(_job_id, jobs)), budget))
+
+
+def cancel(job: views.JobView | RunView | str) -> Jobs:
+    """Stop a job or a run, whichever process is doing it."""
+    with Service() as service:
+        return describe(service, [ending.cancel(service, _job_id(job))])
+
+
+def _job_id(job: views.JobView | RunView | str) -> str:
+    return job if isinstance(job, str) else str(job.get("job", job["id"]))
 
 
 def _id(run: RunView | str) -> str:

@@ -30,6 +30,11 @@ def label(name: str, version: str, among: Collection[str]) -> str:
     return f"{name}@{short(version, among)}" if {*among} - {version} else name
 
 
+def shown(name: str, version: str, among: Collection[str]) -> str:
+    """As `label`, but an unknown version, which may be the name's only one, is no second."""
+    return label(name, version, among) if len({*among} - {""}) > 1 else name
+
+
 def labels(versions: Iterable[Version]) -> dict[Version, str]:
     listed, hashes = list(versions), defaultdict(set)
     for name, version in listed:

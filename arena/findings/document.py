@@ -4,6 +4,7 @@ A report declares its figures as a TypedDict and returns `Finding[ThoseFigures]`
 its JSON, and REST takes their schema from that annotation.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Generic, Protocol, TypeVar, cast
@@ -11,6 +12,7 @@ from urllib.parse import urlencode
 
 from typing_extensions import TypedDict
 
+from arena.versions import short
 from arena.wording import count
 from arena_benchmarks.records import Interval
 
@@ -79,7 +81,10 @@ class Example:
 class CoveredRun(TypedDict):
     id: str
     benchmark: str
+    set_version: str | None  # of a question file
     model: str
+    version: str | None  # of the model. Null where a file did not say
+    revision: str | None
 
 
 class Covers(TypedDict):
@@ -93,18 +98,36 @@ class Covers(TypedDict):
 class _Run(Protocol):
     id: str
     benchmark: str
+    set_version: str
     model: str
+    version: str
+    revision: str | None
 
 
 def covering(pool: str | None = None, runs: Iterable[_Run] = (), **filters: object) -> Covers:
     """Filters that are None, False or empty were not set, and are left out."""
-    named = {run.id: CoveredRun(id=run.id, benchmark=run.benchmark, model=run.model) for run in runs}
+    listed = {run.id: run for run in runs}.values()
+    hashes: dict[str, set[str]] = defaultdict(set)
+    for run in listed:
+        hashes[run.model].add(run.version)
+        hashes[run.benchmark].add(run.set_version)
+    named = [
+        CoveredRun(
+            id=run.id,
+            benchmark=run.benchmark,
+            set_version=short(run.set_version, hashes[run.benchmark]) if run.set_version else None,
+            model=run.model,
+            version=short(run.version, hashes[run.model]) if run.version else None,
+            revision=run.revision,
+        )
+        for run in listed
+    ]
     chosen = {
         name: "yes" if value is True else str(value)
         for name, value in filters.items()
         if value is not None and value is not False and value != ""
     }
-    return Covers(pool=pool, filters=chosen, runs=list(named.values()))
+    return Covers(pool=pool, filters=chosen, runs=named)
 
 
 class Heading(TypedDict):

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from arena.access.rights import check_visitors_pool
 from arena.errors import NotFound, RateLimited
 from arena.findings.document import Finding
 from arena.reports.agreement.report import agreement_report
@@ -11,6 +12,7 @@ from arena.reports.audit.report import judge_report
 from arena.reports.cascade.report import cascade_report
 from arena.reports.correlation.report import correlation_report
 from arena.reports.cost.report import cost_report
+from arena.reports.history import history_report
 from arena.reports.panorama import panorama_report
 from arena.reports.query import ReportQuery
 from arena.reports.soundness import soundness_report
@@ -25,6 +27,7 @@ REPORTS: dict[str, Callable[[Service, ReportQuery], Finding[Any]]] = {
     "cascade": cascade_report,
     "panorama": panorama_report,
     "soundness": soundness_report,
+    "history": history_report,
 }
 PATIENCE = 15  # seconds
 _one_visitor = threading.Lock()  # a report can take seconds of CPU, and anyone may ask for one
@@ -35,6 +38,7 @@ def build_report(service: Service, name: str, query: ReportQuery) -> Finding[Any
         raise NotFound(unknown("report", name, REPORTS))
     if query.private:
         return REPORTS[name](service, query)
+    check_visitors_pool(service.store, query.pool, query.voters)
     if not _one_visitor.acquire(timeout=PATIENCE):
         raise RateLimited("Other visitors' reports are being made. Try again in a moment.")
     try:

@@ -24,6 +24,7 @@ class ReportQuery:
     runs: Sequence[str] = ()  # ids of runs that count in place of the usual choice
     then: str | None = None  # a cascade's strong model
     private: bool = False  # the reader has a key, so may see items and what was spent
+    model: str | None = None  # whose history it is
 
     def __post_init__(self) -> None:
         if self.margin is not None and not 0 <= self.margin <= 100:

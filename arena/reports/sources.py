@@ -1,15 +1,16 @@
 """Where the reports' columns come from: a pool's ratings, and one run of each model on each benchmark."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from arena.errors import InputError, NotFound
 from arena.ratings.board import Board
 from arena.reports.columns import Column, Score
 from arena.reports.memo import remembered
+from arena.reports.names import Names
 from arena.reports.query import ReportQuery
 from arena.runs import protocol
-from arena.runs.queries import finished_runs, get_run
+from arena.runs.queries import finished_runs, get_run, version_of
 from arena.runs.views import run_view
 from arena.service import Service
 from arena.store.runs import Run
@@ -20,7 +21,7 @@ from arena_benchmarks.errors import first_few, unknown
 
 
 def aliases_of(service: Service, query: ReportQuery) -> dict[str, str]:
-    return {**service.settings.aliases, **query.aliases}
+    return Names(service, query).aliases()
 
 
 def choose_pool(service: Service, asked: str | None) -> tuple[str, list[str]]:
@@ -45,35 +46,36 @@ def arena_column(service: Service, query: ReportQuery) -> tuple[Column, Board]:
         for row in rows
     }
     warnings += [f"Arena ratings: {warning}" for warning in rated.warnings if scores]
-    return Column(f"Arena ({pool})", scores, warnings).aliased(aliases_of(service, query)), rated
+    names = Names(service, query)
+    if assumed := list(filter(names.assumed, scores)):
+        warnings.append(f"The votes record no version of {first_few(assumed)}, so they count for the newest.")
+    return Column(f"Arena ({pool})", scores, warnings).aliased(names.aliases()), rated
 
 
 def run_columns(service: Service, query: ReportQuery) -> list[Column]:
     """By benchmark. A column is empty where no run of its benchmark is complete."""
     runs: dict[str, list[Run]] = defaultdict(list)
-    for run in finished_runs(service):
+    names = Names(service, query)
+    for run in sorted(finished_runs(service), key=lambda run: -names.recency(version_of(run))):
         runs[run.benchmark].append(run)
     chosen = [get_run(service, run_id) for run_id in query.runs]
     for run in chosen:
         if run.status != "done" or run.score is None:
             raise InputError(f"Run {run.id} is {run.status}, and only a complete run with a score can count.")
         runs[run.benchmark].insert(0, run)
-    return [
-        _column(service, name, runs[name], aliases_of(service, query), query.runs) for name in sorted(runs)
-    ]
+    return [_column(service, name, runs[name], names, query.runs) for name in sorted(runs)]
 
 
-def _column(
-    service: Service, name: str, runs: Sequence[Run], aliases: Mapping[str, str], chosen: Sequence[str]
-) -> Column:
-    """Each model's newest run under the protocol that most of them share, or failing that its newest."""
+def _column(service: Service, name: str, runs: Sequence[Run], names: Names, chosen: Sequence[str]) -> Column:
+    """Each model's newest run under the protocol that most of them share, or failing that its newest.
+
+    `runs` come newest version first. An older version has a row too if it has votes, or a run was chosen.
+    """
     complete: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         if run.status == "done" and run.summary and run.summary["headline"]["score"] is not None:
-            complete[aliases.get(run.model, run.model)].append(run)
-    lacking = {
-        run.model: run.status for run in runs[::-1] if aliases.get(run.model, run.model) not in complete
-    }
+            complete[names.model(run.model)].append(run)
+    lacking = {run.model: run.status for run in runs[::-1] if names.model(run.model) not in complete}
     warnings = [
         f"{model} is left out of {name}: its run {'scored nothing' if status == 'done' else f'is {status}'}."
         for model, status in lacking.items()
@@ -82,8 +84,10 @@ def _column(
         return Column(name, {}, warnings)
     usual = runs[0] if runs[0].id in chosen else _usual_protocol(complete)
     scores, passed_over = {}, defaultdict(list)
-    for model, own in complete.items():
+    for own in _rows(complete, names, chosen):
         run = next((run for run in own if not _departs(run, usual)), own[0])
+        if (model := names.of(version_of(run))) in scores:
+            continue
         mismatch = protocol.mismatch_warnings([usual, run])
         if _metric(run) != _metric(usual):
             warnings.append(f"{model} is left out of {name}: it has {_metric(run)}, not {_metric(usual)}.")
@@ -100,6 +104,18 @@ def _column(
         for differences, models in passed_over.items()
     ]
     return Column(name, scores, warnings)
+
+
+def _rows(complete: Mapping[str, list[Run]], names: Names, chosen: Sequence[str]) -> Iterator[list[Run]]:
+    """For each row, the runs that could fill it."""
+    for own in complete.values():
+        yield own
+        versions: dict[str, list[Run]] = defaultdict(list)
+        for run in own:
+            versions[names.of(version_of(run))].append(run)
+        yield from (
+            runs for label, runs in versions.items() if label in names.voted_on or runs[0].id in chosen
+        )
 
 
 def _departs(run: Run, usual: Run) -> bool:

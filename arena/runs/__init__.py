@@ -3,5 +3,6 @@
 Before any call:  planning/, sources, protocol
 As a job:         start, work, grading, summary
 Storing:          item_sets, rows
-Reading:          queries, views, items, catalogue
+Reading:          queries, views, provenance, items, catalogue
+Managing:         listing, deletion, archive, origin
 """

@@ -10,7 +10,8 @@ from sqlmodel import col
 
 from arena.service import Service
 from arena.store.encoding import as_json, digest
-from arena.store.runs import QuestionSet, StoredItem
+from arena.store.runs import QuestionSet, Run, StoredItem
+from arena.versions import Version, label, pick
 from arena_benchmarks.records import Item
 
 ROWS_PER_INSERT = 1000
@@ -57,13 +58,37 @@ def upload(service: Service, path: Path, name: str) -> QuestionSet:
         set_id=set_id,
         size=len(items),
         created_at=time.time(),
+        warnings=items.warnings,
+    )
+    # Content that was uploaded before becomes the name's newest version again.
+    insert = service.store.insert(QuestionSet).on_conflict_do_update(
+        index_elements=["id"], set_={"created_at": found.created_at, "warnings": found.warnings}
     )
     with service.store.transaction() as connection:
         save(service, connection, set_id, items)
-        connection.execute(service.store.insert(QuestionSet).on_conflict_do_nothing(), found.model_dump())
+        connection.execute(insert, found.model_dump())
     return found
 
 
 def uploaded(service: Service) -> list[QuestionSet]:
     with service.store.read() as session:
         return list(session.scalars(select(QuestionSet).order_by(col(QuestionSet.created_at).desc())))
+
+
+def find_upload(uploads: Sequence[QuestionSet], text: str) -> QuestionSet | None:
+    """Of `uploads`, newest first: by its id, as `name@3f2a`, or by its name for the newest."""
+    by_version = {Version(one.name, one.set_id): one for one in reversed(uploads)}
+    version = pick(text, list(by_version))
+    return next((one for one in uploads if one.id == text), by_version[version] if version else None)
+
+
+def label_of(upload: QuestionSet, uploads: Iterable[QuestionSet]) -> str:
+    return label(upload.name, upload.set_id, [one.set_id for one in uploads if one.name == upload.name])
+
+
+def find_asked(service: Service, text: str) -> Version | None:
+    """The questions that a run asked, as `name@3f2a`. Their file may have changed, or be elsewhere."""
+    own = select(col(Run.benchmark), col(Run.set_id)).where(col(Run.benchmark) != Run.kind).distinct()
+    with service.store.read() as session:
+        asked = [Version(*row) for row in session.execute(own.where(col(Run.kind) != "log"))]
+    return pick(text, [one for one in asked if one.name != text])

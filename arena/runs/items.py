@@ -27,6 +27,8 @@ class CallView(TypedDict):
     text: str
     reasoning: str
     finish: str
+    note: str  # the server's words for a block
+    served: str
     input_tokens: int | None
     output_tokens: int | None
     latency: float
@@ -40,6 +42,7 @@ class ItemView(TypedDict):
     question: str
     choices: list[str]
     answer: str | None
+    accepted: list[str]  # every right answer, where the key has several
     tags: dict[str, Any]
     response: str | None
     extracted: str | None
@@ -106,7 +109,10 @@ def open_item(service: Service, run: Run, item_id: str) -> list[ItemView]:
     views = [_view(result, item) for result in results]
     for view, result in zip(views, results, strict=True):
         view["calls"] = [
-            _call_view(purpose, calls[key]) for purpose, used in result.calls.items() for key in used
+            _call_view(purpose, calls[key])
+            for purpose, used in result.calls.items()
+            for key in used
+            if key in calls
         ]
     return views
 
@@ -127,6 +133,7 @@ def _view(result: RunResult, item: Item) -> ItemView:
         question=turns[result.part] if 0 < result.part < len(turns) else item.question,
         choices=list(item.choices),
         answer=item.answer,
+        accepted=list(item.accepted),
         tags=dict(item.tags),
         response=result.response,
         extracted=result.extracted,
@@ -150,6 +157,8 @@ def _call_view(purpose: str, call: Call) -> CallView:
         text=call.text,
         reasoning=call.reasoning,
         finish=call.finish,
+        note=call.note,
+        served=call.served,
         input_tokens=call.input_tokens,
         output_tokens=call.output_tokens,
         latency=call.latency,

@@ -1,7 +1,7 @@
 """Reads runs and their results. Nothing here calls a model."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from statistics import fmean
 from typing import Any
@@ -38,24 +38,50 @@ def find_run(service: Service, text: str, benchmark: str | None = None) -> Run:
     A tag means its newest complete run. A model means its newest version that has a complete run, or the one
     that `name@3f2a` picks, and of that the newest run, a whole one before a sample.
     """
-    on = f" on {benchmark}" if benchmark else ""
     with suppress(NotFound):
         run = get_run(service, text)
-        if benchmark not in (None, run.benchmark):
+        if benchmark and not named([run], benchmark, set_version_of):
             raise InputError(f"Run {run.id} is of {run.benchmark}, not of {benchmark}.")
         return run
-    runs = [run for run in finished_runs(service, benchmark) if run.status == "done"]
+    runs = [run for run in finished_runs(service) if run.status == "done"]
+    runs = named(runs, benchmark, set_version_of) if benchmark else runs
     if tagged := next((run for run in runs if text in run.tags), None):
         return tagged
-    present = set(map(version_of, runs))
-    version = pick(text, [one for one in model_versions(service) if one in present])
-    if own := [run for run in runs if version_of(run) == version]:
+    if own := of_version(service, runs, text):
         return min(own, key=lambda run: (bool(run.options.get("limit")), run.source == "rescored"))
-    raise NotFound(f"No complete run{on} has the id, tag or model {text!r}. `arena runs` lists them.")
+    on = f" on {benchmark}" if benchmark else ""
+    raise NotFound(
+        f"There is no run {text!r}, nor a complete one{on} with that tag or model. `arena runs` lists them."
+    )
+
+
+def find_pair(service: Service, a: str, b: str) -> tuple[Run, Run]:
+    """As `find_run`. A tag or a model is looked for on the other's benchmark."""
+    for_a, for_b = find_run(service, a), find_run(service, b)
+    if for_a.id != a:
+        return find_run(service, a, for_b.benchmark), for_b
+    return for_a, for_b if for_b.id == b else find_run(service, b, for_a.benchmark)
 
 
 def version_of(run: Run) -> Version:
     return Version(run.model, run.version)
+
+
+def set_version_of(run: Run) -> Version:
+    return Version(run.benchmark, run.set_version)
+
+
+def named(runs: Sequence[Run], text: str, version: Callable[[Run], Version]) -> list[Run]:
+    """Those of the version that `name@3f2a` picks, or of every version of a name."""
+    found = pick(text, list(map(version, runs)))
+    return [run for run in runs if version(run).name == text or version(run) == found]
+
+
+def of_version(service: Service, runs: Sequence[Run], model: str) -> list[Run]:
+    """Those of the version that `name@3f2a` picks, or of a name's newest among them."""
+    present = set(map(version_of, runs))
+    version = pick(model, [one for one in model_versions(service) if one in present])
+    return [run for run in runs if version_of(run) == version]
 
 
 def model_versions(service: Service) -> list[Version]:
@@ -70,13 +96,6 @@ def runs_of(service: Service, jobs: Sequence[Job]) -> list[Run]:
     of_job = select(Run).order_by(col(Run.created_at))
     with service.store.read() as session:
         return [run for job in jobs for run in session.scalars(of_job.filter_by(job_id=job.id))]
-
-
-def list_runs(service: Service, offset: int = 0, limit: int = 50) -> tuple[list[Run], int]:
-    """A page of runs, and how many there are in all."""
-    with service.store.read() as session:
-        page = session.scalars(select(Run).order_by(*NEWEST_FIRST).offset(offset).limit(limit))
-        return list(page), session.scalar(select(func.count()).select_from(Run)) or 0
 
 
 def finished_runs(service: Service, benchmark: str | None = None) -> list[Run]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from arena.errors import Forbidden, InputError
 from arena.runs import item_sets
 from arena.service import Service
+from arena.versions import Version
 from arena_benchmarks import catalogue
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import first_few, unknown
@@ -23,6 +24,8 @@ class Source:
     name: str
     kind: str
     own_items: Sequence[Item] | None = None
+    version: str = ""  # of a question file
+    warnings: Sequence[str] = ()
 
 
 def build(kind: str, options: Options) -> Benchmark:
@@ -54,10 +57,14 @@ def find(service: Service, name: str, options: Options, local: bool) -> Source:
     if local and Path(name).is_file():
         from arena_benchmarks.files.questions import read_questions
 
-        return of_questions(Path(name).name, read_questions(Path(name)), options)
+        read = read_questions(Path(name))
+        source = of_questions(Path(name).name, read, options)
+        return replace(source, version=item_sets.checksum(read), warnings=read.warnings)
     uploads = item_sets.uploaded(service)
-    if upload := next((upload for upload in uploads if name in (upload.id, upload.name)), None):
-        return of_questions(upload.name, list(item_sets.load(service, upload.set_id).values()), options)
+    upload = item_sets.find_upload(uploads, name)
+    if stored := (Version(upload.name, upload.set_id) if upload else item_sets.find_asked(service, name)):
+        source = of_questions(stored.name, list(item_sets.load(service, stored.hash).values()), options)
+        return replace(source, version=stored.hash, warnings=upload.warnings if upload else ())
     if local and (Path(name).suffix or len(Path(name).parts) > 1):
         raise InputError(f"There is no question file at {name}.")
     raise InputError(unknown("benchmark", name, [*catalogue.names(), *(upload.id for upload in uploads)]))

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 
-from sqlalchemy import insert
-from sqlmodel import Session
+from sqlalchemy import insert, select
+from sqlmodel import Session, col
 
 from arena.jobs.follow import do_jobs
 from arena.jobs.start import start_jobs
 from arena.jobs.work import JobPlan
 from arena.runs import item_sets
+from arena.runs.listing import tag_run
 from arena.runs.planning.plan import Plan
+from arena.runs.provenance import is_superseded
 from arena.runs.queries import runs_of
 from arena.runs.views import RunView, run_view
 from arena.service import Service
-from arena.store.encoding import reply_json
+from arena.store.encoding import digest, reply_json
 from arena.store.jobs import IdempotencyKey, Job
 from arena.store.runs import Run, RunAnswer, RunResult
 
@@ -42,12 +44,16 @@ def views_of(service: Service, jobs: Sequence[Job]) -> list[RunView]:
 
 
 def as_job(service: Service, plan: Plan) -> JobPlan:
+    """A command that repeats an earlier run gives that run its tags and note."""
     run = plan.run
+    fingerprint, earlier = (run.fingerprint, None) if run.fresh else _repeated(service, run.fingerprint)
+    if earlier and (run.tags or run.note):
+        tag_run(service, earlier.id, run.tags, note=run.note)
     job = Job(
         id=run.id,
         kind="run",
         title=f"{run.model} on {run.benchmark}",
-        fingerprint=run.fingerprint,
+        fingerprint=fingerprint,
         identities=run.identities,
         size=0 if plan.results else run.questions,
         batch=plan.batch,
@@ -57,6 +63,17 @@ def as_job(service: Service, plan: Plan) -> JobPlan:
         lambda session, job_id: store_run(service, session, plan, job_id),
         "ignore" if run.fresh else "reuse",
     )
+
+
+def _repeated(service: Service, fingerprint: str) -> tuple[str, Run | None]:
+    """The job's fingerprint, and the run that has it. One whose replies were asked again is not repeated."""
+    newest = select(Run).join(Job).order_by(col(Job.created_at).desc()).limit(1)
+    with service.store.read() as session:
+        while True:
+            run = session.scalars(newest.where(col(Job.fingerprint) == fingerprint)).first()
+            if run is None or not is_superseded(session, run):
+                return fingerprint, run
+            fingerprint = digest([fingerprint, run.id])
 
 
 def store_run(service: Service, session: Session, plan: Plan, job_id: str) -> None:

@@ -1,5 +1,6 @@
 """The public run object: the same in --json, REST and Python."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import func, select
@@ -7,11 +8,12 @@ from sqlmodel import Session, col
 from typing_extensions import TypedDict
 
 from arena.jobs.views import job_view, spent
-from arena.runs import protocol, unanswered
+from arena.runs import protocol, provenance, unanswered
 from arena.runs.extraction import Extraction
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.runs import ACTIVE, Run, RunResult
+from arena.versions import short, shown
 from arena_benchmarks.records import Outcome
 
 SCORED = (Outcome.SCORED, Outcome.TRUNCATED, Outcome.EMPTY, Outcome.REFUSED, Outcome.UNPARSED)
@@ -59,7 +61,18 @@ class RunView(TypedDict):
     id: str
     job: str
     benchmark: str
+    set_version: str | None  # of a question file
     model: str
+    version: str | None  # of the model. Null where a file did not say
+    revision: str | None
+    label: str  # the model, as name@3f2a where it has several versions
+    benchmark_label: str
+    tags: list[str]
+    note: str | None
+    served: list[str]  # the models that its server named. These four are known once it has ended
+    system_fingerprints: list[str]
+    reused: int  # replies that another run paid for
+    reused_from: list[float] | None  # when the first and the last of them were given
     status: str
     stopped_early: bool  # by a sequential test, whose interval it then has
     error: str | None
@@ -95,15 +108,30 @@ def run_view(service: Service, run: Run) -> RunView:
         counts, sums = _tally(session, run)
         spent_usd = spent(session, col(Call.run_id) == run.id)
         going = run.status in ACTIVE
+        versions = _hashes(session, Run.version, col(Run.model) == run.model)
+        sets = _hashes(session, Run.set_version, col(Run.benchmark) == run.benchmark)
         warnings = run.warnings + (_early_warnings(session, run) if going else summary.get("warnings", []))
         if not going and counts["pending"] and headline.get("n") and not run.stopped_early:
             warnings.append("The score is of the questions that came first, which are not a random sample.")
+    replies = provenance.NONE_YET if going else provenance_of(service, run)
+    warnings = replies["warnings"] + warnings
     said = [unanswered.first_line(service, run, counts) if not going else None, *warnings, *job["warnings"]]
     return RunView(
         id=run.id,
         job=run.job_id,
         benchmark=run.benchmark,
+        set_version=short(run.set_version, sets) if run.set_version else None,
         model=run.model,
+        version=short(run.version, versions) if run.version else None,
+        revision=run.revision,
+        label=shown(run.model, run.version, versions),
+        benchmark_label=shown(run.benchmark, run.set_version, sets),
+        tags=run.tags,
+        note=run.note,
+        served=replies["served"],
+        system_fingerprints=replies["system_fingerprints"],
+        reused=replies["reused"],
+        reused_from=replies["reused_from"],
         status=run.status,
         stopped_early=run.stopped_early,
         error=job["error"],
@@ -140,6 +168,15 @@ def run_view(service: Service, run: Run) -> RunView:
         created_at=run.created_at,
         finished_at=job["finished_at"],
     )
+
+
+def provenance_of(service: Service, run: Run) -> provenance.Provenance:
+    """Kept with the summary, but for runs that ended before it was."""
+    return (run.summary or {}).get("provenance") or provenance.of_run(service, run)
+
+
+def _hashes(session: Session, column: Any, same_name: Any) -> Sequence[str]:
+    return session.scalars(select(column).where(same_name).distinct()).all()
 
 
 def _tally(session: Session, run: Run) -> tuple[Counts, dict[str, Any]]:

@@ -1,9 +1,11 @@
 """Runs and items in words, the same for the terminal, the pages and Python."""
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from arena.wording import dollars, duration, interval, number
+from arena_benchmarks.errors import first_few
 
 if TYPE_CHECKING:
     from arena.runs.items import CallView, ItemView
@@ -21,11 +23,18 @@ def other_warnings(run: "RunView") -> list[str]:
     return run["warnings"][bool(first_line(run)) :]
 
 
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
 def finished(run: "RunView") -> int:
     return run["counts"]["total"] - run["counts"]["pending"]
 
 
 def total_usd(run: "RunView") -> float | None:
+    """What its replies cost. One that stopped short has also paid for replies that are in no result yet."""
+    if run["finished_at"] and run["status"] not in ("done", "partial"):
+        return run["cost"]["spent_usd"]
     model, judge = run["cost"]["model_usd"], run["cost"]["judge_usd"]
     return None if model is None or judge is None else model + judge
 
@@ -43,26 +52,49 @@ def score(run: "RunView") -> str:
     return "–" if run["score"] is None else f"{number(run['score'], 2)} ({interval(run['interval'])})"
 
 
-def facts(run: "RunView") -> list[tuple[str, str]]:
+def facts(run: "RunView", is_repeat: bool = False) -> list[tuple[str, str]]:
     counts: Mapping[str, Any] = run["counts"]
     cost, tokens = run["cost"], run["tokens"]
     others = [f"{n:,} {name}" for name, n in counts.items() if n and name not in ("total", "scored")]
     metrics = [f"{name} {number(value, 2).removesuffix('.00')}" for name, value in run["metrics"].items()]
     money = [f"model {dollars(cost['model_usd'])}"]
     money += [f"judge {dollars(cost['judge_usd'])}"] if run["judges"] else []
-    money += [f"spent by this run {dollars(cost['spent_usd'])}"]
+    money += ["nothing spent now" if is_repeat else f"spent by this run {dollars(cost['spent_usd'])}"]
     money += [f"budget {dollars(cost['budget_usd'])}"] if cost["budget_usd"] is not None else []
     unofficial = "; ".join(run["departures"]) or f"the run is {run['status']}"
+    version = [run["version"], run["revision"] and f"revision {run['revision']}"]
+    version += [f"served as {first_few(run['served'])}"] if run["served"] not in ([], [run["model"]]) else []
     found = {
+        "Date": moment(run["created_at"]),
+        "Version": ", ".join(filter(None, version)),
+        "Tags": ", ".join(run["tags"]),
+        "Note": run["note"] or "",
         "Counts": ", ".join([f"{counts['scored']:,} of {counts['total']:,} scored", *others]),
+        "Reused": _reused(run),
         "Metrics": ", ".join(metrics),
         "Judge": ", ".join(run["judges"]),
         "Baseline": ", ".join(run["baselines"]),
+        "Extractor": _extractor(run),
         "Tokens": f"{tokens['input']:,} in, {number(tokens['output'], 0)} out" if tokens["input"] else "",
         "Cost": ", ".join(money),
         "Protocol": "official" if run["official"] else f"not official: {unofficial}",
     }
     return [(label, text) for label, text in found.items() if text]
+
+
+def _reused(run: "RunView") -> str:
+    dates = " to ".join(dict.fromkeys(map(moment, run["reused_from"] or ())))
+    return dates and f"{run['reused']:,} stored {'reply' if run['reused'] == 1 else 'replies'}, from {dates}"
+
+
+def _extractor(run: "RunView") -> str:
+    if not (used := run["extractor"]):
+        return ""
+    return f"{used['model']} read {used['read']:,} of {used['asked']:,} unparsed, cost {dollars(used['usd'])}"
+
+
+def expected(item: "ItemView") -> str | None:
+    return " or ".join(item["accepted"]) or item["answer"]
 
 
 def item_label(item: "ItemView") -> str:
@@ -107,4 +139,4 @@ def call_summary(call: "CallView") -> str:
     return (
         f"{call['purpose'].capitalize()} by {call['model']}: {tokens}, {call['latency']:.1f} s, cost "
         f"{dollars(call['cost_usd'])}"
-    )
+    ) + (f". The server said: {call['note']}" if call["note"] else "")

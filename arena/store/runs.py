@@ -29,7 +29,8 @@ class QuestionSet(SQLModel, table=True):
     name: str = Field(sa_type=AnyText)
     set_id: str
     size: int
-    created_at: float
+    created_at: float  # of its latest upload
+    warnings: list[str] = Field(default_factory=list, sa_type=JSON)  # what was guessed in reading it
 
 
 class Run(SQLModel, table=True):
@@ -58,7 +59,7 @@ class Run(SQLModel, table=True):
     set_version: str = ""  # of a question file: the checksum of all its questions, chosen or not
     tags: list[str] = Field(default_factory=list, sa_type=JSON)
     note: str | None = Field(default=None, sa_type=AnyText)
-    origin: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see runs.archive.Origin
+    origin: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see arena.runs.origin
 
     job: Job = Relationship(sa_relationship_kwargs={"lazy": "joined", "innerjoin": True, "viewonly": True})
 

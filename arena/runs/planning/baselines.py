@@ -7,6 +7,7 @@ from pathlib import Path
 from arena.errors import InputError
 from arena.runs import queries
 from arena.service import Service
+from arena.store.runs import Run
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.records import Item, Recording
@@ -51,9 +52,8 @@ def find(
 ) -> Baselines:
     found = Baselines()
     runs = queries.finished_runs(service, title) if benchmark.options.baselines else []
-    runs.sort(key=lambda run: (run.status != "done", -run.questions))  # a model's name means its fullest run
     for name in benchmark.options.baselines:
-        run = next((run for run in runs if name in (run.id, run.model)), None)
+        run = _run_named(service, runs, name)
         if name in benchmark.builtin_baselines:
             pass
         elif name in service.models.names():
@@ -62,8 +62,8 @@ def find(
             recording = read_answers(benchmark, Path(name), own_items)
             name = recording.model or Path(name).name.removesuffix(".gz").rpartition(".")[0] or name
             found.recorded[name] = recording
-        elif run and (run.source != "asked" or name == run.id or not local):
-            name = run.model
+        elif run and (run.source != "asked" or name != run.model or not local):
+            name = name if name.startswith(f"{run.model}@") else run.model
             found.recorded[name] = queries.load_recording(service, run)
         elif local and name.startswith(("openai/", "anthropic/")):
             found.to_ask.append(name)
@@ -77,6 +77,14 @@ def find(
             raise InputError(f"Two baselines are both named {name}.")
         found.names.append(name)
     return found
+
+
+def _run_named(service: Service, runs: Sequence[Run], name: str) -> Run | None:
+    """By its id, its model or a tag. A model means its version's fullest run."""
+    done = [run for run in runs if run.status == "done"]
+    own = queries.of_version(service, done, name) or queries.of_version(service, runs, name)
+    found = [run for run in runs if run.id == name] or sorted(own, key=lambda run: -run.questions)
+    return next(iter(found or (run for run in done if name in run.tags)), None)
 
 
 def read_answers(benchmark: Benchmark, path: Path, own_items: Sequence[Item] | None) -> Recording:

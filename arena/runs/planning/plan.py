@@ -10,6 +10,8 @@ from arena.errors import InputError
 from arena.models.address import HOSTED, is_known_server
 from arena.runs import extraction, item_sets, protocol, sources
 from arena.runs.judges import choose, require_model, weak_warnings
+from arena.runs.listing import clean_tags
+from arena.runs.origin import origin_of
 from arena.runs.planning import baselines
 from arena.runs.planning.request import RunRequest
 from arena.service import Service
@@ -70,7 +72,7 @@ def plan_runs(service: Service, request: RunRequest, local: bool) -> list[Plan]:
                 prepared.warnings.append(f"{source.name} is scored by rule, so no judge was used.")
             for model in models:
                 plan = plan_run(service, prepared, model, "asked", request.fresh, revision=request.revision)
-                plan.run.tags, plan.run.note = list(dict.fromkeys(request.tags)), request.note
+                plan.run.tags, plan.run.note = clean_tags(request.tags), request.note
                 plans.append(replace(plan, batch=request.batch))
     return plans
 
@@ -99,7 +101,7 @@ def prepare(
         raise InputError(f"{source.name} has no questions.")
     chosen = benchmark.select(items)
     warnings = [f"{path} differs from its pinned version, and was used." for path in benchmark.data.altered]
-    warnings += weak_warnings(service, judges)
+    warnings += [*source.warnings, *weak_warnings(service, judges)]
     departures = (
         [f"it has {len(chosen):,} of the {len(items):,} questions"] if len(chosen) < len(items) else []
     )
@@ -198,5 +200,7 @@ def plan_run(
         created_at=time.time(),
         version=version,
         revision=revision,
+        set_version=prepared.source.version,
+        origin=origin_of(called[model].settings if asked else None),
     )
     return Plan(run, prepared.items)

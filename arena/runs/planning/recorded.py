@@ -9,6 +9,7 @@ from arena.runs import item_sets, queries, rows, sources
 from arena.runs.grading import MISSING
 from arena.runs.planning import baselines
 from arena.runs.planning.plan import Plan, Prepared, Replies, plan_run, prepare
+from arena.runs.views import provenance_of
 from arena.service import Service
 from arena.store.encoding import digest, reply_json
 from arena.store.runs import ACTIVE, Run
@@ -95,11 +96,13 @@ def plan_rescore(
     unanswered: Replies = {key: [] for key in keys if key not in ended and run.kind != sources.LOG}
     replies = {**unanswered, **recording.replies}
     plan = _with_replies(service, prepared, run.model, "rescored", replies)
+    plan.run.version, plan.run.revision, plan.run.set_version = run.version, run.revision, run.set_version
+    plan.run.origin = run.origin | {"provenance": provenance_of(service, run)}
     changed = ("the rule was changed", "a model read some of the answers")
     plan.run.warnings = list(dict.fromkeys(run.warnings + plan.run.warnings))
     scoring = {name: plan.run.protocol.get(name) for name in ("version", "rule", "extractor")}
     plan.run.protocol = run.protocol | scoring | {"judges": [], "judge_settings": [], "baselines": []}
-    plan.run.fingerprint = digest([plan.run.fingerprint, plan.run.protocol])
+    plan.run.fingerprint = digest([plan.run.fingerprint, plan.run.protocol, *filter(None, [run.version])])
     plan.run.departures = [why for why in run.departures if why not in changed] + [
         why for why in plan.run.departures if why in changed
     ]

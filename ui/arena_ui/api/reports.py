@@ -47,6 +47,7 @@ def _query(
     margin: Annotated[float | None, Query(description="The loss that does not matter, in points.")] = None,
     run: Annotated[list[str] | None, Query(description="A run that counts, with its protocol.")] = None,
     then: Annotated[str | None, Query(description="A cascade's strong model.")] = None,
+    model: Annotated[str | None, Query(description="Whose history it is.")] = None,
 ) -> ReportQuery:
     if "scores" in request.query_params:
         raise InputError(
@@ -58,6 +59,7 @@ def _query(
         margin=margin,
         runs=run or (),
         then=then,
+        model=model,
         aliases=read_aliases(alias or ()),
         private=caller.can("run"),
     )

@@ -1,28 +1,34 @@
 """Routes for runs: start, watch, inspect, compare, and the uploads that feed them."""
 
-from typing import Annotated
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from typing_extensions import TypedDict
 
 from arena.errors import InputError
 from arena.jobs import ending
-from arena.runs import item_sets, queries
+from arena.runs import item_sets, listing, queries
 from arena.runs.catalogue import BenchmarkView, list_benchmarks
 from arena.runs.items import ItemView, list_items, open_item
 from arena.runs.planning.estimate import Estimates, estimate
 from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.recorded import plan_answers, plan_rescore
 from arena.runs.planning.request import RunRequest
-from arena.runs.protocol import mismatch_warnings
 from arena.runs.start import start_runs
 from arena.runs.views import RunView, run_view
+from arena.store.runs import QuestionSet
+from arena.versions import short
+from arena_benchmarks.files.write import write_rows
+from arena_ui.api import housekeeping
 from arena_ui.api.deps import UPLOAD_BODY, ServiceDep, Upload, needs
 from arena_ui.api.jobs import EVENT_STREAM, Offset, Once, Page, PageSize, event_stream, page_of
 
 router = APIRouter(tags=["runs"])
 keyed = APIRouter(dependencies=[Depends(needs("run"))])
+USUAL_PAGE = 50
 
 
 class Benchmarks(TypedDict):
@@ -44,7 +50,15 @@ class ItemPage(Page):
 class QuestionSetView(TypedDict):
     id: str
     name: str
+    version: str
+    label: str  # its name, as name@3f2a where it has several versions
     questions: int
+    created_at: float
+    warnings: list[str]  # what was guessed in reading it
+
+
+class QuestionSets(TypedDict):
+    question_sets: list[QuestionSetView]
 
 
 @router.get("/benchmarks")
@@ -71,12 +85,28 @@ def dry_run(request: RunRequest, service: ServiceDep) -> Estimates:
     return estimate(service, plan_runs(service, request, local=False))
 
 
-@keyed.get("/runs")
-def runs(service: ServiceDep, offset: Offset = 0, limit: PageSize = 50) -> RunPage:
+@keyed.get("/runs", response_model=RunPage, responses={200: {"content": {"text/csv": {}}}})
+def runs(
+    service: ServiceDep,
+    model: Annotated[str | None, Query(description="A name for all its versions, or name@3f2a.")] = None,
+    benchmark: str | None = None,
+    tag: str | None = None,
+    status: str | None = None,
+    since: Annotated[str | None, Query(description="A date such as 2026-08-14.")] = None,
+    offset: Offset = 0,
+    limit: Annotated[int | None, Query(ge=1, le=1000, description="By default 50, and in CSV all.")] = None,
+    form: Annotated[Literal["json", "csv"], Query(alias="format")] = "json",
+) -> RunPage | Response:
     """Runs, newest first."""
-    page, total = queries.list_runs(service, offset, limit)
-    views = [run_view(service, run) for run in page]
-    return {"runs": views, "warnings": mismatch_warnings(page), **page_of(total, offset, limit)}
+    only = listing.RunFilter(model, benchmark, tag, status, since)
+    if form == "json":
+        found = listing.list_runs(service, only, offset, limit or USUAL_PAGE)
+        return {**found, **page_of(found["total"], offset, limit or USUAL_PAGE)}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "runs.csv"
+        write_rows(path, listing.as_rows(listing.list_runs(service, only, offset, limit)["runs"]))
+        saved = {"Content-Disposition": 'attachment; filename="runs.csv"'}
+        return Response(path.read_bytes(), media_type="text/csv", headers=saved)
 
 
 @keyed.get("/runs/{run_id}")
@@ -133,7 +163,26 @@ def rescore(
 def upload_questions(file: Upload, service: ServiceDep) -> QuestionSetView:
     """Upload a question file. Its id then serves as a benchmark's name."""
     stored = item_sets.upload(service, file.path, file.fields.get("name") or file.name)
-    return {"id": stored.id, "name": stored.name, "questions": stored.size}
+    return _set_view(stored, item_sets.uploaded(service))
+
+
+@keyed.get("/question-sets")
+def question_sets(service: ServiceDep) -> QuestionSets:
+    """The uploaded question sets, newest first. A name alone means its newest version."""
+    uploads = item_sets.uploaded(service)
+    return {"question_sets": [_set_view(one, uploads) for one in uploads]}
+
+
+def _set_view(one: QuestionSet, uploads: list[QuestionSet]) -> QuestionSetView:
+    return QuestionSetView(
+        id=one.id,
+        name=one.name,
+        version=short(one.set_id, [other.set_id for other in uploads if other.name == one.name]),
+        label=item_sets.label_of(one, uploads),
+        questions=one.size,
+        created_at=one.created_at,
+        warnings=one.warnings,
+    )
 
 
 @keyed.post("/answers", status_code=202, openapi_extra=UPLOAD_BODY)
@@ -171,3 +220,4 @@ def upload_answers(
 
 
 router.include_router(keyed)
+router.include_router(housekeeping.router)

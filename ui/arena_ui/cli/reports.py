@@ -179,6 +179,22 @@ def soundness(
     _show(_stored("soundness", ReportQuery(benchmark=benchmark, private=True)), html, site, as_json)
 
 
+@reports.command()
+def history(
+    model: Annotated[
+        str | None, typer.Option(help="A name, or name@3f2a.", show_default="the last one run")
+    ] = None,
+    benchmark: Benchmark = None,
+    pool: UnusedPool = None,
+    html: Html = None,
+    site: Site = SITE,
+    as_json: AsJson = False,
+) -> None:
+    """How has a model changed? Each benchmark over its revisions, with the real changes marked."""
+    query = ReportQuery(model=model, benchmark=benchmark, private=True)
+    _show(_stored("history", query), html, site, as_json)
+
+
 def _stored(name: str, query: ReportQuery) -> "Finding[Any]":
     from arena.reports.build import build_report
     from arena.service import Service

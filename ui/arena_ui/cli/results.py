@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from arena.wording import count
 from arena_ui.cli import run_display
-from arena_ui.cli.output import AsJson, print_json, print_table, say, warn
+from arena_ui.cli.output import AsJson, note, print_json, print_table, say, warn
 from arena_ui.cli.reports import SITE, Html, Site, write_html
 from arena_ui.cli.run_options import Rule, RunId
 
 if TYPE_CHECKING:
     from arena.runs.items import Export
 
+USUAL_RUNS, MOST_WARNINGS = 30, 5
 EXPORTS: dict["Export", str] = {
     "answers": "Write a run's answers, in the official tool's format where there is one.",
     "judgments": "Write a judged run's verdicts in the official tool's format.",
@@ -50,25 +52,40 @@ def benchmarks(
 
 
 def runs(
-    limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many to list.")] = 30,
+    model: Annotated[str | None, typer.Option(help="Only this model's: a name, or name@3f2a.")] = None,
+    benchmark: Annotated[str | None, typer.Option(help="Only on this benchmark or question file.")] = None,
+    tag: Annotated[str | None, typer.Option(help="Only those with this tag.")] = None,
+    status: Annotated[str | None, typer.Option(help="Only those that are done, stopped, and so on.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Such as 2026-08-14.")] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=1, max=10_000, help="How many to list.", show_default="30; in a file, all"),
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write them to .csv or .xlsx.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List runs, newest first."""
-    from arena.runs.protocol import mismatch_warnings
-    from arena.runs.queries import list_runs
-    from arena.runs.views import run_view
+    from arena.runs.listing import RunFilter, as_rows, list_runs
     from arena.service import Service
+    from arena_benchmarks.files.write import write_rows
 
+    only = RunFilter(model, benchmark, tag, status, since)
     with Service() as service:
-        page, total = list_runs(service, limit=limit)
-        views = [run_view(service, run) for run in page]
+        found = list_runs(service, only, limit=limit or (None if csv else USUAL_RUNS))
+    if csv:
+        note(f"Wrote {count(write_rows(csv, as_rows(found['runs'])), 'run')} to {csv}.")
     if as_json:
-        print_json({"runs": views, "total": total, "warnings": mismatch_warnings(page)})
-    elif views:
-        run_display.print_run_table(views)
-        warn(mismatch_warnings(page))
-    else:
-        say("No runs yet. Try: arena run starter --model NAME. `arena models` lists the names.")
+        print_json(found)
+    elif not found["runs"]:
+        first = "No runs yet. Try: arena run starter --model NAME. `arena models` lists the names."
+        say("No run passes these filters." if only.chosen() else first)
+    elif not csv:
+        run_display.print_run_list(found["runs"])
+        if found["total"] > len(found["runs"]):
+            say(f"The newest {len(found['runs']):,} of {found['total']:,}. --limit lists more.")
+        warn(found["warnings"][:MOST_WARNINGS])
+        if more := found["warnings"][MOST_WARNINGS:]:
+            note(f"--json has {count(len(more), 'more warning')}.")
 
 
 def show(
@@ -98,7 +115,7 @@ def show(
     elif item is not None:
         run_display.print_item(shown["items"])
     else:
-        run_display.print_runs(shown["runs"], every_group=True)
+        run_display.print_runs(shown["runs"], is_lookup=True)
         if "items" in shown:
             run_display.print_items(shown["items"])
 

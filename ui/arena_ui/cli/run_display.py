@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from arena.runs.views import RunView
 
 MAX_GROUPS = 16
+BEGAN = time.time()  # a run that ended before this command began has cost it nothing
 
 
 @contextmanager
@@ -62,11 +63,26 @@ def print_run_table(runs: Sequence["RunView"]) -> None:
         own = [run for run in runs if run["benchmark"] == benchmark]
         metrics = " or ".join(dict.fromkeys(run["metric"] for run in own if run["metric"]))
         rows = (
-            [run["id"], run["model"], _result(run), f"{run['n']:,}", dollars(words.total_usd(run))]
+            [run["id"], run["label"], _result(run), f"{run['n']:,}", dollars(words.total_usd(run))]
             for run in own
         )
         title = f"{benchmark}: {metrics}" if metrics else benchmark
         print_table(["Run", "Model", "Score (95% interval)", "n", "Cost"], rows, title)
+
+
+def print_run_list(runs: Sequence["RunView"]) -> None:
+    """In their order. Two lines for each, so that it fits 80 columns."""
+    rows = (
+        [
+            f"{run['id']}\n{words.moment(run['created_at'])}",
+            f"{run['label']}\n{run['benchmark_label']}",
+            f"{_result(run)}\nn = {run['n']:,}",
+            dollars(words.total_usd(run)),
+            shorten(", ".join(filter(None, [run["revision"], *run["tags"], run["note"]]))),
+        ]
+        for run in runs
+    )
+    print_table(["Run, date", "Model, benchmark", "Score (95% interval)", "Cost", "Revision, tags"], rows)
 
 
 def _result(run: "RunView") -> str:
@@ -75,20 +91,20 @@ def _result(run: "RunView") -> str:
     return words.score(run) + ("" if run["status"] == "done" else f"\n{run['status']}")
 
 
-def print_runs(runs: Sequence["RunView"], every_group: bool = False) -> None:
+def print_runs(runs: Sequence["RunView"], is_lookup: bool = False) -> None:
     for line in filter(None, map(words.first_line, runs)):
         say(line, "bold yellow")
     print_run_table(runs)
     for run in runs:
-        say(f"{run['benchmark']} · {run['model']} · {run['id']} · {run['status']}", "bold")
+        say(f"{run['benchmark_label']} · {run['label']} · {run['id']} · {run['status']}", "bold")
         if run["finished_at"] is None:
             say(f"  Progress: {words.progress(run)}")
-        for label, text in words.facts(run):
+        for label, text in words.facts(run, not is_lookup and (run["finished_at"] or BEGAN) < BEGAN):
             say(f"  {label}: {text}")
         if run["metrics"].get("format_penalty"):
             say(f"  Right but badly formatted: arena show {run['id']} --only badly-formatted")
         for tag, groups in run["breakdowns"].items() if len(runs) == 1 else ():
-            if len(groups) > MAX_GROUPS and not every_group:
+            if len(groups) > MAX_GROUPS and not is_lookup:
                 say(f"  By {tag}: arena show {run['id']}")
             elif len(groups) > 1:
                 print_table([tag.capitalize(), "Score", "95% interval", "n"], run_words.group_rows(groups))
@@ -120,7 +136,7 @@ def print_items(items: Sequence["ItemView"]) -> None:
             words.item_label(item) + f", sample {item['sample']}" * has_samples,
             words.verdict(item) + f", {item['outcome']}" * (item["outcome"] != "scored"),
             shorten(item["extracted"], 24),
-            shorten(item["answer"], 24),
+            shorten(words.expected(item), 24),
             shorten(item["response"]),
         ]
         for item in items
@@ -136,7 +152,7 @@ def print_item(parts: Sequence["ItemView"]) -> None:
         )
         texts = {
             "question": item["question"],
-            "expected": item["answer"],
+            "expected": words.expected(item),
             "response": item["response"],
             "extracted": item["extracted"],
         }

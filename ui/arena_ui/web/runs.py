@@ -1,5 +1,6 @@
 """The Runs page: start a run, watch it, and open any item. The address says which of these is shown."""
 
+from dataclasses import fields
 from typing import Any
 
 import gradio as gr
@@ -9,7 +10,7 @@ from arena.errors import InputError
 from arena.jobs import ending
 from arena.runs import queries
 from arena.runs.items import list_items, open_item
-from arena.runs.protocol import mismatch_warnings
+from arena.runs.listing import RunFilter, list_runs
 from arena.runs.views import run_view
 from arena.service import Service
 from arena.store.jobs import ACTIVE
@@ -41,18 +42,18 @@ def build(page: gr.Blocks, service: Service) -> None:
         query = dict(request.query_params)
         offset = int(query["offset"][:9]) if query.get("offset", "").isdecimal() else 0
         try:
-            return show_run(query, offset) if "run" in query else show_list(offset)
+            return show_run(query, offset) if "run" in query else show_list(query, offset)
         except InputError as error:
             return {head: notices([error]) + run_html.link("← All runs"), timer: gr.Timer(active=False)}
 
-    def show_list(offset: int) -> dict[Any, Any]:
-        runs, total = queries.list_runs(service, offset, PAGE_SIZE)
-        views = [run_view(service, run) for run in runs]
-        listing = parts.run_list(views, mismatch_warnings(runs))
+    def show_list(query: dict[str, str], offset: int) -> dict[Any, Any]:
+        only = RunFilter(*(query.get(one.name) for one in fields(RunFilter)))
+        found = list_runs(service, only, offset, PAGE_SIZE)
+        listing = parts.run_list(found["runs"], found["warnings"], only.chosen())
         return {
             form: gr.Column(visible=True),
-            head: listing + parts.pager(offset, PAGE_SIZE, total, {}),
-            timer: gr.Timer(active=any(run.status in ACTIVE for run in runs)),
+            head: listing + parts.pager(offset, PAGE_SIZE, found["total"], only.chosen()),
+            timer: gr.Timer(active=any(run["status"] in ACTIVE for run in found["runs"])),
         }
 
     def show_run(query: dict[str, str], offset: int) -> dict[Any, Any]:

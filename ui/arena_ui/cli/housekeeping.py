@@ -1,0 +1,91 @@
+"""Commands that manage what is stored: tag, delete, and a run's export and import."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from arena_ui.cli import run_display
+from arena_ui.cli.output import AsJson, note, print_json, say, warn
+from arena_ui.cli.run_options import InputFile, RunId
+
+
+def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> None:
+    app.command()(tag)
+    app.command()(delete)
+    exports.command("run")(export_run)
+    imports.command("run")(import_run)
+
+
+def tag(
+    run_id: RunId,
+    tags: Annotated[list[str] | None, typer.Argument(metavar="TAG...", help="Tags to add.")] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="TAG", help="A tag to take off.")] = None,
+    remark: Annotated[str | None, typer.Option("--note", help="Its note. An empty one removes it.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give a run tags to find it by, or a note."""
+    import arena
+
+    run = arena.tag(run_id, *tags or (), remove=remove or (), note=remark)
+    print_json({"runs": [run]}) if as_json else run_display.print_run_list([run])
+
+
+def delete(
+    runs: Annotated[list[str] | None, typer.Argument(metavar="RUN...", help="Runs' ids.")] = None,
+    questions: Annotated[str | None, typer.Option(metavar="SET", help="An uploaded question set.")] = None,
+    pool: Annotated[str | None, typer.Option(help="A pool of votes.")] = None,
+    judge: Annotated[str | None, typer.Option(help="Only this judge's verdicts in the pool.")] = None,
+    import_id: Annotated[
+        str | None, typer.Option("--import", metavar="ID", help="Only this import into the pool.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete runs, a question set or votes. It first says what depends on them. Money spent stays counted."""
+    from arena.runs.deletion import delete_any
+    from arena.service import Service
+
+    with Service() as service:
+        found = delete_any(service, runs or (), questions, pool, judge, import_id, preview=True)
+        if not as_json:
+            say(found["conclusion"])
+            warn(found["warnings"])
+        if yes or (not as_json and sys.stdin.isatty() and typer.confirm("Delete?", err=True)):
+            found = delete_any(service, runs or (), questions, pool, judge, import_id, preview=False)
+    if as_json:
+        print_json(found)
+    if not found["deleted"]:
+        note("Nothing was deleted. Add --yes to delete it.")
+        raise typer.Exit(2)
+    if not as_json:
+        say(found["conclusion"])
+
+
+def export_run(
+    run_id: RunId,
+    file: Annotated[Path, typer.Argument(help="JSON, gzipped if its name ends in .gz.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write a whole run to one file, for `arena import run`. It holds no key."""
+    import arena
+
+    found = arena.export_run(run_id, file)
+    print_json(found) if as_json else say(f"Wrote run {found['runs'][0]['id']} to {file}.")
+
+
+def import_run(file: InputFile, as_json: AsJson = False) -> None:
+    """Load a file of `arena export run`, and show the command that repeats it. No model is called."""
+    import arena
+
+    found = arena.import_run(file)
+    if as_json:
+        return print_json(found)
+    run_display.print_runs(found["runs"], is_lookup=True)
+    made = [("by Arena", found["arena_version"]), ("with the model at", found["host"])]
+    if known := [f"{how} {value}" for how, value in made if value]:
+        say(f"Made {', '.join(known)}.")
+    if found["command"]:
+        return say(f"To repeat it: {found['command']}")
+    return say("Its replies were recorded outside Arena, so no command repeats it.")
