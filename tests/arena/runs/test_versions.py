@@ -163,7 +163,10 @@ def test_reports_join_each_version_to_its_own_votes(fake, service_with_models):
     def rows(**query):
         report = build_report(service, "panorama", ReportQuery(**query))
         found = {row["model"]: row["scores"] for row in report.figures["models"]}
-        return {name: (len(row), row.get("quiz.csv", {}).get("score")) for name, row in found.items()}, report
+        return {
+            name: (sum(map(bool, row.values())), (row["quiz.csv"] or {}).get("score"))
+            for name, row in found.items()
+        }, report
 
     assert rows()[0] == {labels[2]: (1, 20), "other": (1, 20)}
     assert labels[0] in rows(runs=[runs[0]["id"]])[0]
