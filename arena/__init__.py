@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from arena.api import resume as resume
     from arena.api import run as run
     from arena.api import tag as tag
+    from arena.decisions.ci import check as check
     from arena.errors import InputError as InputError
     from arena.errors import ModelError as ModelError
     from arena.errors import StoreUnavailable as StoreUnavailable
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "run": "arena.api:run",
     "compare": "arena.api:compare",
+    "check": "arena.decisions.ci:check",
     "items": "arena.api:items",
     "list_runs": "arena.api:list_runs",
     "tag": "arena.api:tag",

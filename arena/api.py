@@ -8,6 +8,7 @@ from typing import Any
 
 from arena.decisions.compare import Comparison
 from arena.decisions.compare import compare as compare_runs
+from arena.decisions.outcome import Runs, carry_out
 from arena.findings.document import FindingJson
 from arena.job_kinds import Jobs, describe
 from arena.jobs import ending, views
@@ -16,10 +17,9 @@ from arena.reports.history import history_report
 from arena.reports.query import ReportQuery
 from arena.runs import archive, deletion, listing
 from arena.runs.items import ItemView, list_items
-from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.request import RunRequest
 from arena.runs.queries import find_pair, get_run
-from arena.runs.start import Progress, run_to_end
+from arena.runs.start import Progress
 from arena.runs.views import RunView, run_view
 from arena.service import Service
 
@@ -30,16 +30,19 @@ def run(
     *,
     progress: Progress | None = None,
     **options: Any,
-) -> list[RunView]:
+) -> Runs:
     """Run a catalogue benchmark or a question file, and return one run for each model.
 
     `options` are the fields of `POST /api/v1/runs`, such as `judge`, `samples`, `limit` and `budget`.
     `progress` is called now and then with the runs so far. Check each run's `status`: one that did not
     complete is returned too, and the same call resumes it.
+
+    With several models, `result["decision"]` (of two) or `result["winner"]` (of more) says which is best,
+    under a `margin` if one is given. `until_decided=True` stops asking as soon as that is known.
     """
     request = RunRequest.of(benchmark=fspath(benchmark), models=models, **options)
     with Service() as service:
-        return run_to_end(service, plan_runs(service, request, local=True), request.budget, progress)
+        return carry_out(service, request, progress).as_list()
 
 
 def compare(

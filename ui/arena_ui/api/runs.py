@@ -8,16 +8,17 @@ from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from typing_extensions import TypedDict
 
+from arena.decisions.outcome import estimate_request, plan_request
 from arena.errors import InputError
 from arena.jobs import ending
+from arena.jobs.start import start_jobs
 from arena.runs import item_sets, listing, queries
 from arena.runs.catalogue import BenchmarkView, list_benchmarks
 from arena.runs.items import ItemView, list_items, open_item
-from arena.runs.planning.estimate import Estimates, estimate
-from arena.runs.planning.plan import plan_runs
+from arena.runs.planning.estimate import Estimates
 from arena.runs.planning.recorded import plan_answers, plan_rescore
 from arena.runs.planning.request import RunRequest
-from arena.runs.start import start_runs
+from arena.runs.start import start_runs, views_of
 from arena.runs.views import RunView, run_view
 from arena.store.runs import QuestionSet
 from arena.versions import short
@@ -70,19 +71,15 @@ def benchmarks() -> Benchmarks:
 @keyed.post("/runs", status_code=202)
 def start(request: RunRequest, service: ServiceDep, once: Once) -> Runs:
     """Start runs. A request that repeats an earlier one resumes or returns its runs."""
-    runs = start_runs(
-        service,
-        plan_runs(service, request, local=False),
-        budget=request.budget,
-        once=once(request.identity()),
-    )
-    return {"runs": [run_view(service, run) for run in runs]}
+    plans = plan_request(service, request, local=False)
+    jobs = start_jobs(service, plans, request.budget, once=once(request.identity()))
+    return {"runs": views_of(service, jobs)}
 
 
 @keyed.post("/runs/estimate")
 def dry_run(request: RunRequest, service: ServiceDep) -> Estimates:
     """The calls, tokens and cost that these runs would take. Nothing is spent."""
-    return estimate(service, plan_runs(service, request, local=False))
+    return estimate_request(service, request, local=False)
 
 
 @keyed.get("/runs", response_model=RunPage, responses={200: {"content": {"text/csv": {}}}})
