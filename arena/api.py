@@ -13,6 +13,7 @@ from arena.findings.document import FindingJson
 from arena.job_kinds import Jobs, describe
 from arena.jobs import ending, views
 from arena.jobs.follow import finish_jobs
+from arena.models.functions import Contestants
 from arena.reports.history import history_report
 from arena.reports.query import ReportQuery
 from arena.runs import archive, deletion, listing
@@ -26,13 +27,14 @@ from arena.service import Service
 
 def run(
     benchmark: str | PathLike[str],
-    models: str | Sequence[str],
+    models: Contestants,
     *,
     progress: Progress | None = None,
     **options: Any,
 ) -> Runs:
     """Run a catalogue benchmark or a question file, and return one run for each model.
 
+    A model is a name, or a function that takes the messages and returns the text. A dict names functions.
     `options` are the fields of `POST /api/v1/runs`, such as `judge`, `samples`, `limit` and `budget`.
     `progress` is called now and then with the runs so far. Check each run's `status`: one that did not
     complete is returned too, and the same call resumes it.
@@ -40,8 +42,8 @@ def run(
     With several models, `result["decision"]` (of two) or `result["winner"]` (of more) says which is best,
     under a `margin` if one is given. `until_decided=True` stops asking as soon as that is known.
     """
-    request = RunRequest.of(benchmark=fspath(benchmark), models=models, **options)
     with Service() as service:
+        request = RunRequest.of(benchmark=fspath(benchmark), models=service.models.named(models), **options)
         return carry_out(service, request, progress).as_list()
 
 

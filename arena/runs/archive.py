@@ -121,6 +121,11 @@ def export_run(service: Service, run: Run, path: Path) -> Exported:
 def as_bytes(service: Service, run: Run) -> bytes:
     if run.status in ACTIVE:
         raise Conflict(f"Run {run.id} is still going. Export it when it has ended.")
+    if run.stopped_early:
+        raise InputError(
+            f"Run {run.id} stopped early, and its interval holds only with the decision that stopped it. "
+            "Run its model without --until-decided, which reuses its replies, and export that run."
+        )
     with service.store.read() as session:
         stored = session.scalars(select(RunResult).filter_by(run_id=run.id).order_by(*queries.IN_ORDER))
         results = [_Result.model_validate(result) for result in stored]

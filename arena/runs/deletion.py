@@ -68,7 +68,9 @@ def delete_runs(service: Service, run_ids: Sequence[str], *, preview: bool) -> D
         job_ids = [job.id for job in jobs]
         others = select(col(Run.id)).where(col(Run.job_id).in_(job_ids), col(Run.id).not_in(ids))
         if together := session.scalars(others).all():
-            raise Conflict(f"The same job also made the runs {' '.join(together)}. Delete them together.")
+            raise Conflict(
+                f"A decision or check rests on it and on other runs. Name those too: {' '.join(together)}"
+            )
         usd = spent(session, paid_by(session, job_ids))
         warnings = list(_dependents(session, runs, jobs, usd))
         if not preview:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from arena.models.prompting import joined
 from arena.settings.models import ModelSettings
 from arena.store.runs import Run
 from arena_benchmarks.base import Benchmark
@@ -73,13 +74,14 @@ def added_by_settings(
     of_judges = [
         f"{name}={value}"
         for judge in judges
-        for name, value in ({"reasoning": judge.reasoning} | judge.extra_body).items()
+        for name, value in ({"reasoning": judge.reasoning} | judge.extra_body | judge.prompting).items()
         if value is not None
     ]
     if model is None:
         return {"judge_settings": of_judges}
     reasoning = described["reasoning"] or model.reasoning
-    return {"judge_settings": of_judges, "reasoning": reasoning, "extra_body": model.extra_body}
+    own = model.prompting | ({"system": joined(model.system, described["system"])} if model.system else {})
+    return {"judge_settings": of_judges, "reasoning": reasoning, "extra_body": model.extra_body} | own
 
 
 def departures(benchmark: Benchmark, judges: Sequence[str], asked: bool) -> list[str]:

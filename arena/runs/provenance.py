@@ -47,19 +47,21 @@ def of_run(service: Service, run: Run) -> Provenance:
     )
 
 
-def is_superseded(session: Session, run: Run) -> bool:
+def is_superseded(service: Service, run: Run) -> bool:
     """Whether a fresh run has since asked again for any reply that this one rests on."""
     afresh = select(col(Call.replaces), col(Call.created_at)).where(
         col(Call.replaces).is_not(None),
         col(Call.created_at) > run.created_at,
-        col(Call.model).in_(run.identities),
         col(Call.run_id) != run.id,
         ~col(Call.key).contains("~"),
     )
-    newest = dict(session.execute(afresh.order_by(col(Call.created_at))).all())
-    return bool(newest) and any(
-        newest.get(call.replaces or call.key, 0) > call.created_at for _, call in _calls_of(session, run)
-    )
+    with service.store.read() as session:
+        if session.execute(afresh.limit(1)).first() is None:
+            return False
+        used = [call for _, call in _calls_of(session, run)]
+        afresh = afresh.where(col(Call.model).in_({call.model for call in used}))
+        newest = dict(session.execute(afresh.order_by(col(Call.created_at))).all())
+    return any(newest.get(call.replaces or call.key, 0) > call.created_at for call in used)
 
 
 def _calls_of(session: Session, run: Run) -> Iterator[tuple[str, Row[Any]]]:

@@ -46,9 +46,9 @@ def views_of(service: Service, jobs: Sequence[Job]) -> list[RunView]:
 def as_job(service: Service, plan: Plan) -> JobPlan:
     """A command that repeats an earlier run gives that run its tags and note."""
     run = plan.run
-    fingerprint, earlier = (run.fingerprint, None) if run.fresh else _repeated(service, run.fingerprint)
+    fingerprint, earlier = (run.fingerprint, []) if run.fresh else repeated(service, run.fingerprint)
     if earlier and (run.tags or run.note):
-        tag_run(service, earlier.id, run.tags, note=run.note)
+        tag_run(service, earlier[0].id, run.tags, note=run.note)
     job = Job(
         id=run.id,
         kind="run",
@@ -65,15 +65,16 @@ def as_job(service: Service, plan: Plan) -> JobPlan:
     )
 
 
-def _repeated(service: Service, fingerprint: str) -> tuple[str, Run | None]:
-    """The job's fingerprint, and the run that has it. One whose replies were asked again is not repeated."""
-    newest = select(Run).join(Job).order_by(col(Job.created_at).desc()).limit(1)
-    with service.store.read() as session:
-        while True:
-            run = session.scalars(newest.where(col(Job.fingerprint) == fingerprint)).first()
-            if run is None or not is_superseded(session, run):
-                return fingerprint, run
-            fingerprint = digest([fingerprint, run.id])
+def repeated(service: Service, fingerprint: str) -> tuple[str, list[Run]]:
+    """A job's fingerprint, and the runs that it repeats. Replies that were since asked afresh make it new."""
+    newest = select(Job).order_by(col(Job.created_at).desc()).limit(1)
+    while True:
+        with service.store.read() as session:
+            job = session.scalars(newest.filter_by(fingerprint=fingerprint)).first()
+        runs = runs_of(service, [job] if job else [])
+        if not any(is_superseded(service, run) for run in runs):
+            return fingerprint, runs
+        fingerprint = digest([fingerprint, runs[0].job_id])
 
 
 def store_run(service: Service, session: Session, plan: Plan, job_id: str) -> None:

@@ -89,6 +89,7 @@ class RunView(TypedDict):
     cost: Cost
     tokens: Tokens
     extractor: Extraction | None
+    escalated: float | None  # of a cascade: the share of its answers, 0 to 1, that came from `then`
     judges: list[str]
     baselines: list[str]
     template: str | None
@@ -158,6 +159,7 @@ def run_view(service: Service, run: Run) -> RunView:
             reasoning=sums["reasoning_tokens"],
         ),
         extractor=summary.get("extractor"),
+        escalated=summary.get("escalated"),
         judges=run.options.get("judges", []),
         baselines=run.options.get("baselines", []),
         template=run.options.get("template"),

@@ -72,6 +72,7 @@ def facts(run: "RunView", is_repeat: bool = False) -> list[tuple[str, str]]:
         "Counts": ", ".join([f"{counts['scored']:,} of {counts['total']:,} scored", *others]),
         "Reused": _reused(run),
         "Metrics": ", ".join(metrics),
+        "Escalated": "" if run["escalated"] is None else f"{run['escalated']:.1%} of the answers",
         "Judge": ", ".join(run["judges"]),
         "Baseline": ", ".join(run["baselines"]),
         "Extractor": _extractor(run),

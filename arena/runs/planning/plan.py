@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from arena.errors import InputError
 from arena.models.address import HOSTED, is_known_server
+from arena.models.prompting import overruled
 from arena.runs import extraction, item_sets, protocol, sources
 from arena.runs.judges import choose, require_model, weak_warnings
 from arena.runs.listing import clean_tags
@@ -146,6 +147,8 @@ def plan_run(
     benchmark, asked = prepared.benchmark, source == "asked"
     options = benchmark.options
     called = {name: service.models.get(name) for name in [*[model] * asked, *prepared.calls]}
+    for client in called.values():
+        client.require_usable()
     identities = {name: client.identity for name, client in called.items()}
     revision = ((revision or "").strip() or called[model].settings.revision) if asked else None
     version = called[model].identity_at(revision) if asked else ""
@@ -159,14 +162,17 @@ def plan_run(
     if source != "judgments":
         judges = [called[judge].settings for judge in options.judges]
         added = protocol.added_by_settings(described, called[model].settings if asked else None, judges)
+        if asked and "max_tokens" in added and options.max_tokens:
+            added["max_tokens"] = min(added["max_tokens"], options.max_tokens)
         if benchmark.published:
-            changed = (name for name, value in added.items() if value and value != described.get(name))
+            changed = (name for name, value in added.items() if value not in ([], {}, described.get(name)))
             departures += [f"arena.toml sets the {protocol.LABELS[name]}" for name in changed]
         described |= added
     # These change no reply, but may change a cost or let a prompt fit: the stored replies make a new run.
     terms = {
-        name: client.settings.model_dump(include={"price", "max_model_len"})
-        for name, client in called.items()
+        each.name: each.settings.model_dump(include={"price", "max_model_len"})
+        for client in called.values()
+        for each in client.involved
     }
     seed = options.seed if options.samples > 1 else 0
     same = [
@@ -181,6 +187,8 @@ def plan_run(
         recorded,
     ]
     cautions = [] if source in ("judgments", "log") else benchmark.cautions(asked)
+    if asked:
+        cautions += overruled(model, called[model].settings, options.temperature, options.max_tokens)
     run = Run(
         id=new_id(),
         fingerprint=digest(same),

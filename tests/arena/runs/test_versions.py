@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import text
 
 import arena
-from arena.errors import NotFound
+from arena.errors import InputError, NotFound
 from arena.reports.build import build_report
 from arena.reports.query import ReportQuery
 from arena.runs import item_sets, queries, words
@@ -226,3 +226,16 @@ def test_the_migration_links_fresh_calls_as_the_ledger_does(either_database, fak
     (run,) = arena.run("quiz.csv", "m", limit=9)
     assert run["score"] < 20 and fake.count == 20
     assert len({(one["version"], one["set_version"]) for one in arena.list_runs()}) == 1
+
+
+def test_a_decision_is_made_again_after_a_fresh_run(fake):
+    write_quiz(30)
+    fake.script = by_model(m=knows(), other=below(0))
+    assert arena.run("quiz.csv", ["other", "m"], until_decided=True)["decision"] == "better"
+    fake.script = by_model(m=below(0), other=knows())
+    arena.run("quiz.csv", ["other", "m"], fresh=True)
+    first, second = found = arena.run("quiz.csv", ["other", "m"], until_decided=True)
+    assert found["decision"] == "worse"
+    with pytest.raises(InputError, match=second["id"]):
+        arena.delete(first)
+    assert arena.delete(first, second)["jobs"] == [first["job"]]
