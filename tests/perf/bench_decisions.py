@@ -1,17 +1,25 @@
 """How soon, and how often wrongly, the sequential tests decide: replays of 14 models' MMLU-Pro answers."""
 
+import asyncio
 import csv
 import gzip
+import json
+import tempfile
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 
 from arena_benchmarks.stats import sequential
 from arena_benchmarks.stats.sequential import Race, SequentialTest
-from tests.perf.harness import DATA, report, run
+from tests.perf.harness import DATA, measure, report, run
+from tests.support.command import ARENA
+from tests.support.fake_server import FakeServer
+from tests.support.quiz import asked_number, write_quiz
 
 TRIALS = 1000
 ORDERS = 4
+SLOTS, QUESTIONS = 16, 2000
 PROTOTYPE = 0.64 / 2.0 ** np.arange(6)
 
 with gzip.open(DATA / "mmlu-pro/recorded/predictions.csv.gz", "rt") as file:
@@ -87,5 +95,44 @@ def races():
     report("median share of the calls", np.median(shares), at_most=0.03, detail=f"mean {np.mean(shares):.3f}")
 
 
+def _through_the_command(fake, folder, a, b, seed):
+    """Two recorded models over HTTP. B's right answers take ten times as long as its wrong ones."""
+
+    async def script(body):
+        number, model = asked_number(body), int(body["model"])
+        await asyncio.sleep(0.5 if model == b and SCORES[model, number] else 0.05)
+        return str(2 * number if SCORES[model, number] else -1)
+
+    fake.script = script
+    fake.reset()
+    table = '[models.m{0}]\nprovider = "vllm"\nmodel = "{0}"\nbase_url = "{1}"\nconcurrency = {2}\n'
+    (folder / "arena.toml").write_text("".join(table.format(model, fake.url, SLOTS) for model in (a, b)))
+    flags = ["--model", f"m{a}", "--model", f"m{b}", "--until-decided", "--seed", seed, "--fresh", "--json"]
+    done = measure([*ARENA, "run", "quiz.csv", *flags], {"ARENA_HOME": str(folder / "home")}, folder)
+    return json.loads(done.output)
+
+
+def command():
+    means, late, right, peaks = SCORES[:, :QUESTIONS].mean(axis=1), [], [], []
+    ranked = np.argsort(means).tolist()
+    with FakeServer() as fake, tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_quiz(QUESTIONS, folder / "quiz.csv")
+        for seed, (a, b) in enumerate(
+            [(ranked[0], ranked[-1]), (ranked[7], ranked[-1]), (ranked[9], ranked[2])]
+        ):
+            found = _through_the_command(fake, folder, a, b, seed)
+            late.append(fake.count - 2 * found["questions_asked"])
+            right.append(found["decision"] == ("better" if means[b] > means[a] else "worse"))
+            peaks.append(f"{found['questions_asked']} questions, {late[-1]} more calls, {fake.peak} at once")
+    report(
+        "calls after the deciding one, in concurrencies",
+        max(late) / SLOTS,
+        at_most=2,
+        detail="; ".join(peaks),
+    )
+    report("right decisions where right answers come late", np.mean(right), at_least=1)
+
+
 if __name__ == "__main__":
-    run(questions, races, errors)
+    run(questions, races, errors, command)
