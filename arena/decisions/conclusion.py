@@ -10,14 +10,18 @@ from arena.runs import protocol, queries, unanswered
 from arena.runs.views import run_view
 from arena.service import Service
 from arena.store.runs import Run
+from arena.versions import labels
 from arena_benchmarks.stats.paired import Paired, decide
 
 GRADING = ("judges", "judge_settings", "baselines")
 
 
 def names(runs: Sequence[Run]) -> list[str]:
-    models = [run.model for run in runs]
-    return [run.model if models.count(run.model) == 1 else f"{run.model} (run {run.id})" for run in runs]
+    """With the version where that tells two of one model apart, and else with the run."""
+    shown = labels(map(queries.version_of, runs))
+    models = [shown[queries.version_of(run)] for run in runs]
+    both = zip(models, runs, strict=True)
+    return [name if models.count(name) == 1 else f"{name} (run {run.id})" for name, run in both]
 
 
 def gap(found: Paired) -> str:

@@ -18,7 +18,7 @@ from arena.jobs.work import JobPlan
 from arena.runs import protocol, queries
 from arena.runs.planning.plan import Plan, plan_runs
 from arena.runs.planning.request import Names, RunRequest
-from arena.runs.start import store_run
+from arena.runs.start import repeated, store_run
 from arena.service import Service
 from arena.store.encoding import digest
 from arena.store.jobs import Job, Step
@@ -156,10 +156,11 @@ def plan_decision(service: Service, request: RunRequest, local: bool) -> JobPlan
     ]
     models = first_few(dict.fromkeys(plan.run.model for plan in plans))
     is_check, subject = isinstance(request, CheckRequest), request.suite or entries[0]["benchmark"]
+    fingerprint = digest(["decision", same])
     job = Job(
         kind="decision",
         title=f"{'Check' if is_check else 'Decide on'} {models} on {subject}",
-        fingerprint=digest(["decision", same]),
+        fingerprint=fingerprint if request.fresh else repeated(service, fingerprint)[0],
         settings={"contests": entries, "margin": request.margin, "is_check": is_check},
         identities={name: identity for plan in plans for name, identity in plan.run.identities.items()},
         size=len(entries) * max(entry["questions"] for entry in entries),

@@ -40,7 +40,7 @@ def comparison(
     form: Format = "json",
 ) -> Any:
     """Whether run B is better than run A on the same questions, or good enough, and what each cost."""
-    found = compare(service, queries.get_run(service, a), queries.get_run(service, b), rule, margin)
+    found = compare(service, *queries.find_pair(service, a, b), rule, margin)
     return found if form == "json" else answer(comparison_finding(found), request, form)
 
 
