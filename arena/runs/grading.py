@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from arena.calls.ledger import LedgerModel, total_cost
-from arena.runs import extraction, rows
+from arena.runs import cascades, extraction, rows
 from arena.runs.summary import PANEL_MEMBER
 from arena.store.runs import Run
 from arena_benchmarks.base import Benchmark
@@ -87,6 +87,7 @@ class Grader:
                 **self._shared,
             )
         )
+        asked[-1].reader = cascades.BenchmarkReader(self.benchmark, task.item)
         return list(map(asked[-1].client.priced, await self.benchmark.answer(task.item, asked[-1])))
 
     async def _with_baselines(self, item: Item, asked: list[LedgerModel]) -> Item:
@@ -146,6 +147,7 @@ class Grader:
             for name in each.dropped
         } | {(self.run.model, name) for name in (reply.dropped if reply else ())}
         judge_usd = total_cost(each.cost_usd for each in grading)
+        grade = cascades.noted(grade, asked, part, self.benchmark.parts)
         result = Result(task.item.id, grade, task.sample, part, task.item.tags)
         return rows.result_row(
             self.run.id, task.position, result, reply, paid, judge_usd, calls, sorted(dropped)

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from arena import wording
-from arena.runs import extraction, queries, rows
+from arena.runs import cascades, extraction, provenance, queries, rows
 from arena.service import Service
 from arena.store.runs import Run
 from arena_benchmarks import scoring
@@ -26,9 +26,10 @@ def of_run(service: Service, run: Run) -> dict[str, Any]:
         results.append(rows.result_of(row, rules_answers=votes))
         dropped.update(map(tuple, row.facts.get("dropped", ())))
     stored = _as_stored(summarise(queries.benchmark_of(run), results), sorted(dropped))
+    stored["provenance"] = provenance.of_run(service, run)
     if extractor := run.options.get("extractor"):
         stored["extractor"] = extraction.tally(extractor, results)
-    return stored
+    return stored | cascades.tally(results)
 
 
 def summarise(benchmark: Benchmark, results: list[Result]) -> Summary:

@@ -30,6 +30,8 @@ class _AfterJudges(LedgerModel):
     work: "RunWork" = field(kw_only=True)
 
     async def ask(self, request: Request) -> Reply:
+        if self.client.members:  # a cascade, whose members wait for it
+            return await LedgerModel.ask(self, request)
         if self.work.judges_checked is None and await self.ledger.find(self.describe(request)[0]):
             return await LedgerModel.ask(self, request)
         await self.work.check_judges()

@@ -8,8 +8,9 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, model_validator
 
 from arena.errors import InputError
+from arena.settings.lineage import ModelTables
 from arena.settings.mistakes import explain_syntax, explain_values, shown
-from arena.settings.models import BUILT_IN, ModelSettings, model_named
+from arena.settings.models import BUILT_IN, model_named
 from arena.settings.runs import RunSettings
 from arena.settings.section import Section
 from arena.settings.server import ServerSettings
@@ -20,7 +21,7 @@ from arena_benchmarks.errors import unknown
 
 
 class Settings(Section):
-    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    models: ModelTables = Field(default_factory=dict)
     judge: str | None = None  # the judge of runs that name none
     aliases: dict[str, str] = Field(default_factory=dict)  # another name for a model: the name to join on
     suites: dict[str, SuiteSettings] = Field(default_factory=dict)

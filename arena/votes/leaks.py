@@ -54,9 +54,9 @@ _INTRODUCTION = (
 def own_names(service: Service, model: str) -> frozenset[str]:
     """What a model may call itself or its maker: its names, aliases, family and that family's words."""
     names = {model, *(alias for alias, name in service.settings.aliases.items() if name == model)}
-    if model in service.models.names():
-        configured = service.models.get(model).settings
-        names |= {configured.model, configured.model.rpartition("/")[2], configured.family or ""}
+    for client in service.models.get(model).involved if model in service.models.names() else ():
+        configured = client.settings
+        names |= {client.name, configured.model, configured.model.rpartition("/")[2], configured.family or ""}
     names = {name.lower() for name in names if name}
     words = {word for name in names for word in re.findall("[a-z]+", name)}
     for line, others in _LINES.items():
