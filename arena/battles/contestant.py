@@ -84,7 +84,9 @@ class Contestant:
 
     async def record(self) -> tuple[str | None, float]:
         """Store the call. Gives its key and what it counts for in the daily limit."""
-        reply, usd = self.reply, self.reply.cost_usd if self.reply else None
+        # A cascade that fails has paid for its first answers all the same.
+        reply = self.reply or (self.error.paid if self.error and not self.arrival.text else None)
+        usd = reply.cost_usd if reply else None
         if reply is None:
             if self._asked_at is None or (self.error and not self.arrival.text and not self._hung):
                 return None, 0.0  # refused calls are not billed

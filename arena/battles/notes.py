@@ -106,7 +106,7 @@ def deleted(what: Deleted) -> str:
 
 
 def _nameless(service: Service, text: str) -> str:
-    models = contestants(service)
-    names = {*models, *(service.models.get(name).settings.model.rpartition("/")[2] for name in models)}
+    clients = [each for name in contestants(service) for each in service.models.get(name).involved]
+    names = {name for each in clients for name in (*each.lineage, each.settings.model.rpartition("/")[2])}
     text = re.sub(rf"[^\s(]*{any_of(names)}[^\s:,)]*(?<!\.)", "a model", text, flags=re.IGNORECASE)
     return text[:1].upper() + text[1:]
