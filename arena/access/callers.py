@@ -12,7 +12,7 @@ from itsdangerous import BadSignature, Signer
 from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, select
 
-from arena.access.keys import Scope, digest, environment_key
+from arena.access.keys import Scope, digest, environment_key, voter_of
 from arena.errors import InputError
 from arena.store.access import ApiKey, Secret, SignIn
 from arena.store.database import Store
@@ -32,7 +32,7 @@ class Holder:
 
     @property
     def voter(self) -> str:
-        return f"key-{self.id}"
+        return voter_of(self.id)
 
 
 @dataclass(frozen=True, slots=True)

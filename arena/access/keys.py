@@ -7,11 +7,11 @@ import time
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-from sqlmodel import col, select
+from sqlmodel import Session, col, delete, select
 from typing_extensions import TypedDict
 
 from arena.errors import InputError, NotFound
-from arena.store.access import ApiKey
+from arena.store.access import ApiKey, SignIn
 from arena.store.database import Store
 from arena_benchmarks.errors import unknown
 
@@ -44,6 +44,11 @@ def environment_key() -> str | None:
 
 def create_key(store: Store, name: str, scopes: Iterable[str], *, one_voter: bool = False) -> NewKey:
     """A key that is `one_voter` is one person on the pages and over REST, and relays for nobody."""
+    with store.write() as session:
+        return add_key(session, name, scopes, one_voter=one_voter)
+
+
+def add_key(session: Session, name: str, scopes: Iterable[str], *, one_voter: bool) -> NewKey:
     wanted = {scope.strip().lower() for listed in scopes for scope in listed.split(",")}
     for scope in wanted.difference(SCOPES):
         raise InputError(unknown("scope", scope, SCOPES))
@@ -53,9 +58,26 @@ def create_key(store: Store, name: str, scopes: Iterable[str], *, one_voter: boo
         raise InputError("A key that is one voter needs the scope 'vote'.")
     key, row = _new(secrets.token_hex(4), name.strip(), [scope for scope in SCOPES if scope in wanted])
     row.one_voter = one_voter
-    with store.write() as session:
-        session.add(row)
+    session.add(row)
+    session.flush()
     return {**_view(row), "key": key}
+
+
+def renew_key(session: Session, key_id: str) -> NewKey:
+    """A new text for the same voter. The old text, and the sessions opened with it, stop working."""
+    row = session.get_one(ApiKey, key_id)
+    key, new = _new(key_id, row.name, ())
+    row.digest, row.revoked_at = new.digest, None
+    session.exec(delete(SignIn).filter_by(key_id=key_id))
+    return {**_view(row), "key": key}
+
+
+def end_key(row: ApiKey) -> None:
+    row.revoked_at = row.revoked_at or time.time()
+
+
+def voter_of(key_id: str) -> str:
+    return f"key-{key_id}"
 
 
 def create_first_key(store: Store) -> str | None:
@@ -87,7 +109,7 @@ def revoke_key(store: Store, id_or_name: str) -> Key:
             raise InputError(
                 f"Several keys have that name. Give an id: {', '.join(row.id for row in found)}."
             )
-        found[0].revoked_at = time.time()
+        end_key(found[0])
     return _view(found[0])
 
 

@@ -11,6 +11,7 @@ from arena.errors import Conflict
 from arena.ratings.winner import Winner
 from arena.service import Service
 from arena.store.live import STORED_POOL, IssuedBattle
+from arena.store.studies import STUDY
 from arena.store.votes import LIVE_POOL, Battle, Vote
 from arena.votes import cleaning
 from arena.votes.writing import add_battle, add_vote
@@ -26,8 +27,11 @@ def cast(service: Service, voter: Voter, battle_id: str, winner: Winner, digest:
     seen = issued.load(service, voter, battle_id, digest)
     if seen.mode == "named":
         raise Conflict("Models that you chose by name are never rated. Start a blind battle to vote.")
+    if seen.mode == STUDY:
+        raise Conflict("This pair belongs to a study. Vote on it at the study's page.")
     issued.expect(seen, "ready")
-    battle = _as_rated(seen)  # before the transaction, which other voters wait for
+    # Before the transaction, which other voters wait for.
+    battle = as_rated(seen, STORED_POOL if seen.source else LIVE_POOL)
     with service.store.write() as session:
         current = issued.claim(session, voter, seen)
         issued.expect(current, "ready")
@@ -50,12 +54,12 @@ def cast(service: Service, voter: Voter, battle_id: str, winner: Winner, digest:
     return show(current, excluded=excluded)
 
 
-def _as_rated(battle: IssuedBattle) -> Battle:
+def as_rated(battle: IssuedBattle, pool: str) -> Battle:
     turns, source = turns_of(battle), battle.source
     is_code = any("```" in turn.prompt + turn.a.text + turn.b.text for turn in turns)
     return Battle(
         id=battle.id,
-        pool=STORED_POOL if source else LIVE_POOL,
+        pool=pool,
         model_a=battle.model_a,
         model_b=battle.model_b,
         question=source["question"] if source else cleaning.prompt_key(turns[0].prompt),

@@ -1,6 +1,5 @@
 """Battles between two models' stored answers to one benchmark item. They cost no call."""
 
-import asyncio
 import hashlib
 import random
 from collections import defaultdict
@@ -10,6 +9,7 @@ from itertools import combinations
 
 from sqlmodel import Session, col, select
 
+from arena import background
 from arena.battles import issued, limits
 from arena.battles.turns import Answer, Shown, Turn, Voter, show
 from arena.errors import InputError, NotFound
@@ -18,7 +18,9 @@ from arena.runs.protocol import LABELS
 from arena.service import Service
 from arena.store.live import IssuedBattle
 from arena.store.runs import Run, RunResult
+from arena.store.studies import Study
 from arena_benchmarks import catalogue
+from arena_benchmarks.base import Benchmark
 from arena_benchmarks.records import Item
 from arena_judges.chat import Message, Reply, Request
 
@@ -30,7 +32,10 @@ def issue(service: Service, voter: Voter) -> Shown:
 
     Call it off the event loop.
     """
-    showable = [run for run in queries.finished_runs(service) if _may_show(service, run, voter)]
+    with service.store.read() as session:  # a vote here would tell a study's rater whose answers they are
+        studied = set(session.exec(select(Study.benchmark).filter_by(closed_at=None)))
+    runs = (run for run in queries.finished_runs(service) if run.benchmark not in studied)
+    showable = [run for run in runs if _may_show(service, run, voter)]
     if battle := _unseen(service, voter, showable) or _skipped(service, voter, showable):
         return show(battle)
     raise NotFound(
@@ -100,16 +105,13 @@ def _battle(
     # Two files of one name can give one id to different questions.
     if item.question != twin.question or not len(prompts) == len(answers_a) == len(answers_b) == part + 1:
         return None
-    battle, category = (
-        issued.new_battle(voter, "stored", [run.model for run in runs]),
-        item.tags.get("category"),
-    )
+    battle = issued.new_battle(voter, "stored", [run.model for run in runs])
     battle.source = {
         "question": f"{runs[0].benchmark}:{item.id}",
         "item": item.id,
         "run_a": runs[0].id,
         "run_b": runs[1].id,
-        "category": category if isinstance(category, str) else None,
+        "category": category_of(item),
     }
     issued.set_turns(service, battle, list(map(Turn, prompts, answers_a, answers_b)))
     battle.model_a, battle.model_b = map(contestant_name, runs)  # only now: leaks go by the models' own names
@@ -172,9 +174,18 @@ def _recall(service: Service, run: Run, position: int, part: int) -> tuple[Item,
         for result in results
         if (reply := rows.reply_of(result))
     ]
+    return item, heard(queries.benchmark_of(run), item)[: part + 1], answers
+
+
+def category_of(item: Item) -> str | None:
+    category = item.tags.get("category")
+    return category if isinstance(category, str) else None
+
+
+def heard(benchmark: Benchmark, item: Item) -> list[str]:
     listener = _Listener()
-    asyncio.run(queries.benchmark_of(run).answer(item, listener))
-    return item, listener.prompts[: part + 1], answers
+    background.wait(benchmark.answer(item, listener))
+    return listener.prompts
 
 
 @dataclass

@@ -6,6 +6,7 @@ from typing import Any
 
 from arena.store.encoding import digest
 from arena.store.live import IssuedBattle
+from arena.store.studies import STUDY
 
 SIDES = ("a", "b")
 
@@ -78,7 +79,8 @@ def conversation(turns: Sequence[Turn], side: str) -> list[dict[str, Any]]:
 
 def show(battle: IssuedBattle, *, excluded: str | None = None) -> Shown:
     turns = turns_of(battle)
-    models = battle.models if battle.mode == "named" or battle.state == "voted" else None
+    is_told = battle.mode == "named" or (battle.state == "voted" and battle.mode != STUDY)
+    models = battle.models if is_told else None
     if models is None:
         turns = [Turn(t.prompt, Answer(t.a.text, t.a.cut), Answer(t.b.text, t.b.cut)) for t in turns]
     return Shown(

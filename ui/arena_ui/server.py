@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from arena.access.callers import Callers
 from arena.service import Service
-from arena_ui.api import battles, decisions, jobs, judging, leaderboard, logs, reports, runs, system
+from arena_ui.api import battles, decisions, jobs, judging, leaderboard, logs, reports, runs, studies, system
 from arena_ui.http import errors
 from arena_ui.http.bodies import BodyLimits
 from arena_ui.http.frame import Frame
@@ -30,13 +30,16 @@ def create_app(service: Service, *, pages: bool = True) -> FastAPI:
     app.state.service, app.state.metrics = service, Metrics(service)
     errors.install(app)
     refusals = {"model": Refusal, "description": "`detail` says what is wrong and what to do."}
-    for routes in (runs, jobs, logs, decisions, battles, leaderboard, judging, reports, system):
+    for routes in (runs, jobs, logs, decisions, battles, studies, leaderboard, judging, reports, system):
         app.include_router(routes.router, prefix=API_PREFIX, responses={"default": refusals})
     app.include_router(system.root, responses={"default": refusals})
     app.include_router(sign_in.router, include_in_schema=False)
     if pages:
+        from arena_ui.web import study_owner, study_rater
         from arena_ui.web.site import mount_pages
 
+        for page in (study_rater, study_owner):
+            app.include_router(page.router, include_in_schema=False)
         mount_pages(app, service)
     settings = service.settings.server
     app.add_middleware(BodyLimits, settings)  # the last added is the outermost

@@ -1,14 +1,16 @@
 """Routes for battles and votes."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Header
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictInt
 
 from arena.battles import casting, deletion, matchmaking, results, stored, voters
 from arena.battles import live as battles
 from arena.battles.turns import Voter
+from arena.errors import InputError
 from arena.ratings.winner import Winner
+from arena.studies import rating
 from arena_ui.api.deps import Caller, ServiceDep, needs
 
 router = APIRouter(tags=["battles"])
@@ -23,17 +25,22 @@ class NewBattle(Prompt):
 
 
 class Ballot(BaseModel):
-    winner: Winner
+    winner: Winner | None = None
+    label: Literal["pass", "fail"] | StrictInt | None = Field(
+        default=None, description="In place of `winner`, in a study of single answers."
+    )
+    comment: str | None = Field(default=None, description="Kept only in a study.")
     digest: str | None = Field(default=None, description="That of the answers shown. 409 if they changed.")
 
 
-async def _voter(
-    caller: Annotated[Caller, Depends(needs("vote"))],
-    arena_voter: Annotated[
-        str | None,
-        Header(pattern=r"^[!-~]{1,100}$", description="Whose battle this is, when a key relays many people."),
-    ] = None,
-) -> Voter:
+Voting = Annotated[Caller, Depends(needs("vote"))]
+Relayed = Annotated[
+    str | None,
+    Header(pattern=r"^[!-~]{1,100}$", description="Whose battle this is, when a key relays many people."),
+]
+
+
+async def _voter(caller: Voting, arena_voter: Relayed = None) -> Voter:
     return voters.through_key(caller, arena_voter)
 
 
@@ -65,8 +72,19 @@ async def regenerate(battle_id: str, service: ServiceDep, voter: VoterDep) -> re
 
 
 @router.post("/battles/{battle_id}/vote")
-def vote(battle_id: str, body: Ballot, service: ServiceDep, voter: VoterDep) -> results.Reveal:
-    """Cast the battle's one vote and learn the names. `excluded` says why a vote is kept but not rated."""
+def vote(
+    battle_id: str, body: Ballot, service: ServiceDep, caller: Voting, arena_voter: Relayed = None
+) -> results.Reveal | rating.Counted:
+    """Cast the battle's one vote and learn the names, unless it is a study's.
+
+    `excluded` says why a vote is kept but not rated.
+    """
+    verdict = body.winner or body.label
+    if verdict is not None and rating.is_of_study(service, battle_id):
+        return rating.vote(service, caller, battle_id, verdict, body.comment)
+    if body.winner is None:
+        raise InputError("Give a `winner`: a, b, tie or both_bad. A study of single answers takes a `label`.")
+    voter = voters.through_key(caller, arena_voter)
     return results.reveal(casting.cast(service, voter, battle_id, body.winner, body.digest))
 
 

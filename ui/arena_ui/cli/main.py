@@ -20,6 +20,7 @@ from arena_ui.cli import (
     reports,
     runs,
     soundness,
+    studies,
 )
 from arena_ui.cli.output import note
 
@@ -36,7 +37,20 @@ def build() -> typer.Typer:
     )
     imports = typer.Typer(help="Load recorded answers, judgments or votes.", no_args_is_help=True)
     exports = typer.Typer(help="Write a run's answers or judgments, or a pool's votes.", no_args_is_help=True)
-    for commands in (operations, runs, jobs, logs, leaderboard, battles, judging, reports, soundness, models):
+    groups = (
+        operations,
+        runs,
+        jobs,
+        logs,
+        leaderboard,
+        battles,
+        studies,
+        judging,
+        reports,
+        soundness,
+        models,
+    )
+    for commands in groups:
         commands.register(app, imports, exports)
     app.add_typer(imports, name="import")
     app.add_typer(exports, name="export")

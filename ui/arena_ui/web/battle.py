@@ -15,7 +15,7 @@ _HERE = Path(__file__).parent
 CSS = markdown.CSS + (_HERE / "battle.css").read_text(encoding="utf-8")
 HEAD = f"<script>{(_HERE / 'battle.js').read_text(encoding='utf-8')}</script>"
 
-_VOTES: dict[Winner, str] = {"a": "A is better", "tie": "Tie", "both_bad": "Both are bad", "b": "B is better"}
+VOTES: dict[Winner, str] = {"a": "A is better", "tie": "Tie", "both_bad": "Both are bad", "b": "B is better"}
 _QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 _SMALL_PRINT = """<p class="small-print">Prompts, answers and votes are stored and may be published, so leave
 out anything private.<span class="keys"> Keys: <kbd>Esc</kbd> then <kbd>1</kbd>–<kbd>4</kbd> vote,
@@ -40,7 +40,7 @@ def build(page: gr.Blocks, service: Service) -> None:
         ticket = gr.Textbox("", visible=False)
         with gr.Column(elem_id="dock"):
             with gr.Row(elem_id="votes"):
-                votes = {winner: _button(label, f"vote-{winner}") for winner, label in _VOTES.items()}
+                votes = {winner: _button(label, f"vote-{winner}") for winner, label in VOTES.items()}
             with gr.Row(elem_id="composer"):
                 prompt = _prompt_box()
                 send, stop = _button("Send", "send", "primary"), _button("Stop", "stop")

@@ -36,6 +36,10 @@ def last_turn(shown: Shown) -> str:
     return _board(shown.state, shown.mode, body, f"{shown.id}/{len(shown.turns)}", shown.unanswered or "")
 
 
+def for_rater(shown: Shown, sides: Sequence[str]) -> Markup:
+    return _turn(shown, shown.turns[-1], is_last=True, sides=sides)
+
+
 def _board(state: str, mode: str, body: Markup, at: str = "", unanswered: str = "") -> str:
     board = Markup(
         '<div class="board" data-state="{}" data-mode="{}" data-at="{}" data-unanswered="{}">{}</div>'
@@ -43,8 +47,8 @@ def _board(state: str, mode: str, body: Markup, at: str = "", unanswered: str = 
     return board.format(state, mode, at, safe(unanswered), body)
 
 
-def _turn(shown: Shown, turn: Turn, *, is_last: bool) -> Markup:
-    answers = Markup().join(_answer(shown, turn, side, is_last=is_last) for side in SIDES)
+def _turn(shown: Shown, turn: Turn, *, is_last: bool, sides: Sequence[str] = SIDES) -> Markup:
+    answers = Markup().join(_answer(shown, turn, side, is_last=is_last) for side in sides)
     block = Markup(
         '<div class="turn"><div class="asked" dir="auto">{}</div><div class="answers">{}</div></div>'
     )

@@ -78,9 +78,10 @@ def _greeter(title: str, path: str) -> Callable[[gr.Request], str]:
 
 
 def _header(title: str, current: str, account: Markup) -> str:
+    names = {path: name for path, (name, _) in PAGES.items()} | {"/studies": "Studies"}
     links = Markup().join(
         Markup('<a href="{}"{}>{}</a>').format(path, Markup(' aria-current="page"' * (path == current)), name)
-        for path, (name, _) in PAGES.items()
+        for path, name in names.items()
     )
     header = Markup('<header class="site-header"><a class="brand" href="/">{}{}</a><nav>{}</nav>{}</header>')
     return str(header.format(Markup((ASSETS / "icon.svg").read_text()), title, links, account))
