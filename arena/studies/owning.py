@@ -160,7 +160,9 @@ def _view(study: Study, raters: list[RaterView], job: JobView | None, held: int)
             "`arena study open` goes ahead without them."
         )
     elif 0 < able < study.raters and votes < needed and not study.closed_at:
-        warnings.append(f"Each {noun} needs {study.raters} different people, and it has {able}. Invite more.")
+        warnings.append(
+            f"Each {noun} needs {study.raters} different people, and the study has {able}. Invite more."
+        )
     return StudyView(
         name=study.name,
         status=status_of(study),

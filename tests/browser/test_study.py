@@ -23,7 +23,6 @@ def test_an_owner_creates_a_study_and_a_rater_goes_through_it_on_a_phone(
     page.get_by_role("button", name="Show the cost").click()
     expect(page.get_by_role("status")).to_contain_text("Making 6 answers costs about $")
     assert not fake.requests
-    page.screenshot(path="/tmp/studies_new.png", full_page=True)
     page.get_by_role("button", name="Create").click()
     expect(page.get_by_text("is open, with 0 of 6 votes")).to_be_visible()
     page.get_by_label("Names to invite").fill("Ann\nBob")
@@ -37,7 +36,6 @@ def test_an_owner_creates_a_study_and_a_rater_goes_through_it_on_a_phone(
     phone.get_by_label("Comment").fill("A is <warmer>")
     phone.get_by_role("button", name="A is better").click()
     expect(phone.locator("#done")).to_contain_text("You have rated 1")
-    phone.screenshot(path="/tmp/studies_phone.png")
     assert phone.evaluate("document.documentElement.scrollWidth") <= 360
     assert not any(name in phone.content() for name in NAMES)
     phone.get_by_role("button", name="Undo my last vote").click()
@@ -57,7 +55,6 @@ def test_an_owner_creates_a_study_and_a_rater_goes_through_it_on_a_phone(
 
     page.get_by_role("button", name="Revoke").first.click()
     expect(page.get_by_role("cell", name="A is <warmer>")).to_be_visible()
-    page.screenshot(path="/tmp/studies_owner.png", full_page=True)
     phone.goto(link)
     expect(phone.get_by_role("alert")).to_contain_text("revoked")
     page.on("dialog", lambda dialog: dialog.accept())

@@ -89,7 +89,6 @@ def study_report(service: Service, name: str, *, private: bool = True) -> Findin
         (study["warnings"] if private else []) + _warnings(study, votes, figures),
         [
             f"The raters were asked: {study['question']}",
-            _about_alpha(figures),
             "Intervals are 95%, and the unit of each test is the prompt. A winner beats each of the others.",
             f"To try a judge on these votes: `arena judge --pool {pool}`, then "
             f"`arena report agreement --pool {pool}`.",
@@ -138,11 +137,12 @@ def _conclusion(study: StudyView, contest: Contest, figures: StudyFigures) -> st
     return f"{said}, and if its lead is real, about {more} would show it; {to_come}."
 
 
-def _about_alpha(figures: StudyFigures) -> str:
+def _alpha_table(figures: StudyFigures) -> Table:
+    note = "1 is full agreement, and 0 is chance."
     if figures["alpha"] is None:
-        return "Krippendorff's alpha is not known: it takes two votes on one item, and votes that vary."
+        note = "It is not known until some item has two votes, and the votes vary."
     alpha = figure(figures["alpha"], figures["alpha_interval"], 2)
-    return f"Krippendorff's alpha is {alpha}, where 1 is full agreement between raters and 0 is chance."
+    return Table("Agreement between raters", ["Krippendorff's alpha"], [[alpha]], note)
 
 
 def _warnings(study: StudyView, votes: Sequence[Rated], figures: StudyFigures) -> list[str]:
@@ -271,6 +271,7 @@ def _parts(figures: StudyFigures) -> list[Part]:
         Table("Contestants", ["Contestant", measure, "Prompts", "Votes"], models),
         Chart("Scores", points, measure),
         Table("One against another", ["Contestant", "Against", "Lead, in points", "p", "Prompts"], duels),
+        _alpha_table(figures),
         Table("Raters", of_raters, raters, "Seconds are the median, from seeing an item to voting on it."),
         Table("Comments", ["Rater", "Question", "A | B", "Vote", "Comment"], comments),
         Table(

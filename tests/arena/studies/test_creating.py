@@ -47,7 +47,7 @@ def test_answers_are_priced_made_once_and_shared_with_runs_and_a_judge_is_tried(
     assert as_json("study", "close", "tone")["votes"] == 6
     assert as_json("judge", "--pool", "tone", "--judge", "judge")["status"] == "done"
     assert "judge" in command("report", "agreement", "--pool", "tone").stdout
-    assert "Krippendorff's alpha is" in command("report", "study", "tone", "--html", "study.html").stdout
+    assert "Krippendorff's alpha" in command("report", "study", "tone", "--html", "study.html").stdout
 
 
 def test_a_failed_answer_holds_the_study_until_it_is_made_or_done_without(configure, fake):
