@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NotRequired
 
 from sqlalchemy import delete
 from sqlmodel import Session, col, select
@@ -45,11 +46,13 @@ class NextPair(StoredAnswers):
 
 
 class Counted(TypedDict):
-    model_a: None  # the study is blind
-    model_b: None
+    """Any vote's answer. A study's has null for the names, and alone has `progress`."""
+
+    model_a: str | None
+    model_b: str | None
     rated: bool
-    excluded: None
-    progress: Progress
+    excluded: str | None
+    progress: NotRequired[Progress]
 
 
 class NoneLeft(NotFound):
@@ -153,7 +156,7 @@ def _theirs(
     service: Service, caller: Caller, battle_id: str
 ) -> Iterator[tuple[Session, Study, Voter, Assignment]]:
     def find(session: Session) -> Assignment:
-        if found := battle_id.isalnum() and session.get(Assignment, battle_id):
+        if battle_id.isalnum() and (found := session.get(Assignment, battle_id)):
             return found
         raise NotFound("No study has such a pair. Take the next one.")
 

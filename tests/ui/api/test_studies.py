@@ -1,11 +1,24 @@
 import re
 from itertools import product
 
+import pytest
+
 from arena.access.keys import create_key
 from arena.reports.build import REPORTS
 from tests.support.studies import QUALITY, honest, make_study
 
 V1 = "/api/v1"
+
+
+@pytest.fixture
+def api(open_api):
+    """With the study pages, but without the seconds that Gradio's take to build."""
+    from arena_ui.web import study_owner, study_rater
+
+    client = open_api()
+    for page in (study_owner, study_rater):
+        client.app.include_router(page.router)
+    return client
 
 
 def bearer(key, **more):
@@ -72,8 +85,7 @@ def test_an_invitation_is_to_one_study_and_can_be_revoked_or_renewed(api):
     assert take(ann["key"]).status_code == 401 and take(again["key"]).json()["progress"]["done"] == 1
 
 
-def test_pages_name_nobody_to_a_rater_or_a_visitor(open_api):
-    api = open_api(pages=True)
+def test_pages_name_nobody_to_a_rater_or_a_visitor(api):
     make_study(api.service, question="<script>Which?")
     paths = ["/study?name=tone", "/studies", "/studies?name=tone"]
     for path, key in product(paths, [invited(api, "ann")["key"], "wrong"]):
@@ -82,3 +94,19 @@ def test_pages_name_nobody_to_a_rater_or_a_visitor(open_api):
     assert (
         api.post("/studies?name=tone", data={"action": "close"}, headers=bearer("wrong")).status_code == 403
     )
+
+
+def test_marking_answer_files_on_the_pages(api):
+    files = [("questions", ("q.csv", b"id,question\nq1,Hello?\n"))]
+    files += [("answers", (f"{model}.csv", b"id,response\nq1,Hi\n")) for model in ("old", "new")]
+    form = {"name": "tone", "scale": "1-5", "raters": "1", "action": "create"}
+    assert api.post("/studies/new", data=form, files=files).json() == {"name": "tone"}
+    rater = bearer(invited(api, "ann")["key"])
+    page = api.get("/study?name=tone", headers=rater)
+    for grade, status in (("6", 422), ("5", 200), ("2", 200)):
+        form = {"action": grade, "pair": re.search(r'name="pair" value="(\w+)"', page.text)[1]}
+        page = api.post("/study?name=tone", data=form, headers=rater)
+        assert page.status_code == status
+    assert "nothing left to rate" in page.text and "Grade, 1-5" in api.get("/studies?name=tone").text
+    models = api.get(f"{V1}/reports/study?name=tone").json()["models"]
+    assert [row["score"] for row in models] == [5, 2] and {row["model"] for row in models} == {"old", "new"}

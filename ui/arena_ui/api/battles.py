@@ -74,7 +74,7 @@ async def regenerate(battle_id: str, service: ServiceDep, voter: VoterDep) -> re
 @router.post("/battles/{battle_id}/vote")
 def vote(
     battle_id: str, body: Ballot, service: ServiceDep, caller: Voting, arena_voter: Relayed = None
-) -> results.Reveal | rating.Counted:
+) -> rating.Counted:
     """Cast the battle's one vote and learn the names, unless it is a study's.
 
     `excluded` says why a vote is kept but not rated.
@@ -85,7 +85,7 @@ def vote(
     if body.winner is None:
         raise InputError("Give a `winner`: a, b, tie or both_bad. A study of single answers takes a `label`.")
     voter = voters.through_key(caller, arena_voter)
-    return results.reveal(casting.cast(service, voter, battle_id, body.winner, body.digest))
+    return rating.Counted(**results.reveal(casting.cast(service, voter, battle_id, body.winner, body.digest)))
 
 
 @router.get("/battles/shares")
