@@ -52,7 +52,9 @@ def test_answers_are_priced_made_once_and_shared_with_runs_and_a_judge_is_tried(
 
 def test_a_failed_answer_holds_the_study_until_it_is_made_or_done_without(configure, fake):
     configure("aspen", "birch")
-    fake.script = lambda body: Fault(400, "No.") if prompt_of(body) == "Write reply 1." else default_script(body)
+    fake.script = lambda body: (
+        Fault(400, "No.") if prompt_of(body) == "Write reply 1." else default_script(body)
+    )
     for name in ("tone", "other"):
         create = ("study", "create", name, write_questions(3), "--model", "aspen", "--model", "birch")
         assert as_json(*create, status=1)["status"] == "preparing"
