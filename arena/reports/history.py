@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from typing_extensions import TypedDict
 
@@ -25,9 +24,10 @@ from arena_benchmarks.stats.paired import ALPHA, Paired, compare_scores
 
 TITLE = "History"
 METHOD = (
-    "Each run is tested against the last one under the same protocol, question by question and under one "
-    "key, and the newest also against the first. A change's interval is widened for the number of tests "
-    "on its benchmark (Bonferroni), so a model that stays the same gets a mark there at most 5% of the time."
+    "Each run is tested against the last one under the same protocol that is no smaller sample, question by "
+    "question and under one key, and the newest also against the first. A change's interval is widened "
+    "for the number of tests on its benchmark (Bonferroni), so a model that stays the same gets a mark "
+    "there at most 5% of the time."
 )
 
 
@@ -53,7 +53,7 @@ class Entry(TypedDict):
     interval: list[float] | None
     n: int
     change: Change | None  # since the last run like it
-    since_first: Change | None  # of a benchmark's newest run
+    since_first: Change | None  # of the newest whole run, where there are three or more
 
 
 class History(TypedDict):
@@ -133,19 +133,27 @@ def _add_changes(service: Service, lines: Sequence[_Line]) -> list[str]:
         else:
             warnings += protocol.mismatch_warnings([series[0][-1].run, line.run]) if series else []
             series.append([line])
-    newest = next(one for one in series if one[-1] is lines[-1])
-    alpha = ALPHA / max(1, len(lines) - len(series) + (len(newest) > 2))
+    usual = next(one for one in series if one[-1] is lines[-1])
+    ends = _fullest(usual, max(line.run.questions for line in usual))
+    alpha = ALPHA / max(1, len(lines) - len(series) + (len(ends) > 2))
     for same in series:
-        for before, line in pairwise(same):
+        for place, line in enumerate(same[1:], 1):
+            before = _fullest(same[:place], line.run.questions)[-1]
             line.entry["change"] = _change(service, before.run, line.run, alpha)
             if line.entry["change"] is None:
                 warnings.append(
                     f"Runs {before.run.id} and {line.run.id} are not compared: they share no question, or "
                     "their judge was guided differently."
                 )
-    if len(newest) > 1:
-        newest[-1].entry["since_first"] = _change(service, newest[0].run, newest[-1].run, alpha)
+    if len(ends) > 2:
+        ends[-1].entry["since_first"] = _change(service, ends[0].run, ends[-1].run, alpha)
     return warnings
+
+
+def _fullest(lines: Sequence[_Line], questions: int) -> list[_Line]:
+    """Less the trials on a smaller sample, against which a change would not show."""
+    enough = min(questions, max(line.run.questions for line in lines))
+    return [line for line in lines if line.run.questions >= enough or not line.run.options.get("limit")]
 
 
 def _change(service: Service, before: Run, after: Run, alpha: float) -> Change | None:
@@ -184,8 +192,7 @@ def _outcome(lines: Sequence[_Line]) -> str:
         said += f", {'the last ' * (len(real) > 1)}{last['difference']:+.1f} points at {real[-1].name}"
     if not any(line.entry["change"] for line in lines):
         return "there are no two runs to compare yet"
-    overall = lines[-1].entry["since_first"]
-    if overall and overall != lines[-1].entry["change"]:
+    if overall := next(filter(None, (line.entry["since_first"] for line in lines)), None):
         said += f", and since the first {_in_words(overall)}"
     return said
 
@@ -201,7 +208,10 @@ def _parts(benchmark: str, lines: Sequence[_Line], private: bool) -> list[Part]:
         row += [_in_words(entry["change"]) if entry["change"] else "–"]
         rows.append(row + [", ".join(run.tags)] * private)
     columns = ["Run", "Date", "Revision", "Score (95% interval)", "n", "Change", *["Tags"] * private]
+    chart = Chart(
+        f"{benchmark} over revisions", points, "Runs, oldest first", "Score", marked="a real change"
+    )
     return [
-        Chart(f"{benchmark} over revisions", points, "Runs, oldest first", "Score", marked="a real change"),
+        *[chart] * (len(points) > 1),
         Table(benchmark, columns, rows),
     ]

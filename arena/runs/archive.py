@@ -223,9 +223,11 @@ def _plan(file: _File) -> Plan:
         origin=origin | {"imported_at": time.time()},
     )
     run.tags = listing.clean_tags(run.tags)
-    benchmark = sources.build(run.kind, TypeAdapter(Options).validate_python(run.options))
+    options = TypeAdapter(Options).validate_python(run.options)
+    benchmark = sources.build(run.kind, options)
     if not {"version", "answers", "rule"} <= run.protocol.keys() or "samples" not in run.options:
         raise ValueError
+    run.options = as_json(options)
     graded = [rows.result_of(result) for result in file.results]
     for result in file.results:
         rows.reply_of(result)

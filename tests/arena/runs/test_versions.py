@@ -86,6 +86,42 @@ def test_a_server_that_names_two_models_makes_a_blend(by, fake):
     assert dict(words.facts(whole))["Reused"].startswith("4 stored replies, from 20")
 
 
+def test_a_changed_judge_is_kept_apart(configure, fake, open_api):
+    def said(answer):
+        return [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": answer}]
+
+    battle = {"model_a": "x", "model_b": "y", "conversation_a": said("So."), "conversation_b": said("No.")}
+    store_battles(configure("j"), [battle | {"votes": [{"winner": "a"}]}], "p")
+    fake.script = lambda body: '{"reason": "So.", "winner": "tie"}'
+    for model, earlier in (("one", 0), ("one", 1), ("two", 0)):
+        configure("j", model=model)
+        assert command("judge", "--pool", "p", "--judge", "j")["counts"]["earlier"] == earlier
+    configure("j", model="three")
+    api = open_api()
+    (job,) = api.post("/api/v1/jobs", json={"kind": "judge", "pool": "p", "judge": "j"}).json()["jobs"]
+    assert arena.resume(job)["jobs"][0]["done"] == 1
+    assert list(api.get("/api/v1/pools").json()["pools"][0]["judges"].values()) == [1, 1, 1]
+
+
+def test_revised_verdicts_replace_the_first_and_an_import_can_go(api):
+    def verdicts(winner):
+        return "question_id,model_a,model_b,winner\n" + "".join(f"{n},x,y,{winner}\n" for n in range(4))
+
+    Path("verdicts.csv").write_text(verdicts("model_a"))
+    command("import", "votes", "verdicts.csv", "--pool", "p", "--judge", "g")
+    api.post("/api/v1/votes?pool=p&judge=g", content=verdicts("model_b"))
+    (pool,) = api.get("/api/v1/pools").json()["pools"]
+    assert pool["judges"] == {"g": 4}
+    assert command("leaderboard", "--pool", "p", "--judge", "g")["models"][0]["model"] == "y"
+    assert command("delete", "--pool", "p", "--import", pool["imports"][-1]["id"], "--yes")["judges"] == {
+        "g": 4
+    }
+
+    crowd = "model_a,model_b,winner\n" + "".join(f"m{n},m{n + 1},tie\n" for n in range(2000))
+    assert api.post("/api/v1/votes?pool=crowd", content=crowd).status_code == 413
+    assert api.get("/api/v1/pools").json()["pools"] == []
+
+
 def test_a_corrected_key_counts_for_both(by):
     quiz = Path("quiz.csv")
     right = quiz.read_text()
@@ -188,15 +224,27 @@ def test_reports_join_each_version_to_its_own_votes(fake, service_with_models):
 def test_history_marks_only_real_changes(fake, api):
     write_quiz(40)
     ids = []
-    for revision, right in (("a", 36), ("b", 35), ("c", 12)):
+    for revision, right, more in (
+        ("first", 9, {"system": "Be brief.", "limit": 2}),
+        ("a", 36, {}),
+        ("b", 35, {}),
+        ("trial", 35, {"limit": 2}),
+        ("c", 12, {}),
+    ):
         fake.script = below(right)
-        ids.append(arena.run("quiz.csv", "m", revision=revision)[0]["id"])
-    ids.append(arena.run("quiz.csv", "m", revision="c", system="Be brief.")[0]["id"])
+        ids.append(arena.run("quiz.csv", "m", revision=revision, **more)[0]["id"])
     found = command("report", "history", "--model", "m", "--html", "history.html")
     assert [run["id"] for run in found["runs"]] == ids
-    assert [run["change"] and run["change"]["real"] for run in found["runs"]] == [None, False, True, None]
+    assert [run["change"] and run["change"]["real"] for run in found["runs"]] == [
+        None,
+        None,
+        False,
+        False,
+        True,
+    ]
+    assert [found["runs"][4][name]["against"] for name in ("change", "since_first")] == [ids[2], ids[1]]
     assert "1 real change from run to run, -57.5 points at c" in found["conclusion"]
-    assert "system prompt" in found["warnings"][0] and ids[3] in found["warnings"][0]
+    assert "system prompt" in found["warnings"][0] and ids[1] in found["warnings"][0]
     assert f"m@{found['runs'][0]['version']} on quiz.csv@" in Path("history.html").read_text()
     assert api.get("/api/v1/reports/history?model=m").json() == found
     assert [run["id"] for run in arena.report_history(f"m@{found['runs'][1]['version']}")["runs"]] == ids[1:2]
