@@ -23,10 +23,15 @@ class ReportQuery:
     margin: float | None = None  # the loss that does not matter, in points of 100
     runs: Sequence[str] = ()  # ids of runs that count in place of the usual choice
     then: str | None = None  # a cascade's strong model
+    holdout: float | None = None  # the share of votes that is reported on, and never shown
+    target: float | None = None  # the agreement that a cascade of judges is to keep
     private: bool = False  # the reader has a key, so may see items and what was spent
     model: str | None = None  # whose history it is
 
     def __post_init__(self) -> None:
+        for name, share in (("holdout", self.holdout), ("target", self.target)):
+            if share is not None and not 0 < share < 1:
+                raise InputError(f"The {name} is a share between 0 and 1, such as 0.5, not {share:g}.")
         if self.margin is not None and not 0 <= self.margin <= 100:
             raise InputError(
                 f"The margin is the loss that you can accept: 0 to 100 points, not {self.margin:g}."
