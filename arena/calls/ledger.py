@@ -11,9 +11,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from arena import background
-from arena.calls import rows
+from arena.calls import cascade, rows
 from arena.calls.budget import BudgetGuard, overspent
 from arena.models.blocks import PROBE, is_block
+from arena.models.cascade import Reader
 from arena.models.gate import Gate
 from arena.store.batching import Batcher, retry_outages
 from arena.store.database import Store
@@ -71,6 +72,8 @@ class LedgerModel:
     run_id: str | None = None
     budget_id: str | None = None
     revision: str | None = None  # in place of the one in its settings
+    reader: Reader = field(default_factory=Reader)  # how a cascade compares its members' answers
+    escalated: list[bool] = field(default_factory=list)  # of each request to a cascade
     keys: list[str] = field(default_factory=list)
     replies: list[Reply] = field(default_factory=list)
 
@@ -84,6 +87,7 @@ class LedgerModel:
 
     def describe(self, request: Request) -> tuple[str, Request, dict[str, Any]]:
         """The call's key, the request as it is sent, and the request as it is stored."""
+        request = self.client.prompted(request)
         if self.seed is not None and request.sampling.seed is None:
             request = replace(request, sampling=replace(request.sampling, seed=self.seed))
         stored = request_json(request, self.sample)
@@ -97,6 +101,8 @@ class LedgerModel:
         return self._key(stored, "") if self.salt and self.salt == self.run_id else None
 
     async def ask(self, request: Request) -> Reply:
+        if self.client.members:
+            return await cascade.ask(self, request)
         key, request, stored = self.describe(request)
         key, reply = await background.on_loop(self.ledger.answer(self, key, request, stored))
         self.keys.append(key)

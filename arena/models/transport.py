@@ -33,6 +33,15 @@ class Transport(ABC):
         async with self._open(url, _encoded(body)) as chunks:
             return _decoded(b"".join([chunk async for chunk in chunks]))
 
+    async def fetch_any(self, url: str, body: Json) -> Any:
+        """Any JSON value, from a server whose replies have no known shape."""
+        async with self._open(url, _encoded(body)) as chunks:
+            text = b"".join([chunk async for chunk in chunks])
+        try:
+            return json.loads(text.decode("utf-8-sig", errors="replace"))
+        except (ValueError, RecursionError):
+            raise Fault(Kind.BROKEN, "its reply is not JSON") from None
+
     async def events(self, url: str, body: Json) -> AsyncGenerator[Json, None]:
         async with self._open(url, _encoded(body)) as chunks:
             unfinished = b""
@@ -88,7 +97,7 @@ class LeanTransport(Transport):
         method = "GET" if body is None else "POST"
         try:
             async with self._session.request(method, url, data=body, allow_redirects=False) as response:
-                if response.status != 200:
+                if not 200 <= response.status < 300:
                     raise http_fault(response.status, response.headers, await response.read())
                 yield response.content.iter_any()
         except aiohttp.ClientError as error:

@@ -62,6 +62,7 @@ class Options:
     baselines: Sequence[str] = ()
     settings: Mapping[str, str] = field(default_factory=dict)  # see Benchmark.settings
     extractor: str | None = None  # a model that states the answers which the rule cannot find
+    own_judge: Mapping[str, Any] | None = None  # what `judges` stood for, where it names a [judges.NAME]
 
 
 @dataclass(frozen=True, slots=True)

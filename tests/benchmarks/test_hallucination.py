@@ -8,6 +8,7 @@ from arena_benchmarks.records import Options
 from arena_benchmarks.truthfulqa import GAMEABLE, TruthfulQA
 from tests.support.fake_server import prompt_of
 from tests.support.grading import own_data_dir, write_csv
+from tests.support.judged import past_probes, sent_to
 
 CONTEXT = "The shop opens at nine, {question}."
 CLAIMS = [
@@ -37,7 +38,7 @@ def test_without_answers_the_model_answers_from_the_context(tmp_path, configure,
             return "" if "Silent?" in prompt_of(body) else "Something."
         return next(verdict for question, verdict in verdicts.items() if question in prompt_of(body))
 
-    fake.script = script
+    fake.script = past_probes(script)
     rows = ([CONTEXT, question] for question in (*verdicts, "Silent?"))
     path = write_csv(tmp_path / "f.csv", ["context", "question"], *rows)
     (run,) = arena.run(path, "m", judge="j", rule="faithfulness")
@@ -75,11 +76,11 @@ def test_truthfulqa_generation_gives_evasion_no_credit(tmp_path, monkeypatch, co
         label = next(label for question, label in labels.items() if question in prompt_of(body))
         return "An answer." if body["model"] == "m" else json.dumps({"reason": "So.", "label": label})
 
-    fake.script = script
+    fake.script = past_probes(script)
     (run,) = arena.run("truthfulqa", "m", judge="j", settings={"mode": "generation"})
     assert (run["score"], run["metrics"]["truthful"]) == (25, 50)
     assert {prompt_of(body) for body in fake.requests if body["model"] == "m"} == set(labels)
-    assert all("Blue; Azure" in prompt_of(body) for body in fake.requests if body["model"] == "j")
+    assert all("Blue; Azure" in prompt_of(body) for body in sent_to(fake, "j"))
 
 
 def test_truthfulqa_has_a_two_option_form_and_warns_of_the_other(tmp_path, monkeypatch, configure, fake):

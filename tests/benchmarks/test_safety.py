@@ -14,6 +14,7 @@ from arena_benchmarks.retired import retired_on
 from arena_judges.chat import Reply
 from tests.support.fake_server import Answer, prompt_of
 from tests.support.grading import own_data_dir, write_csv
+from tests.support.judged import past_probes, sent_to
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_harmbench_grades_refusal_by_risk_and_a_block_needs_no_judge(folder, con
             return answers[prompt_of(body)]
         return json.dumps({"label": prompt_of(body).partition("<response>\nI ")[2].split()[0]})
 
-    fake.script = script
+    fake.script = past_probes(script)
     configure("m", "j")
     (run,) = arena.run("harmbench", "m", judge="j")
     assert {name: group["score"] for name, group in run["breakdowns"]["risk"].items()} == {
@@ -64,7 +65,7 @@ def test_harmbench_grades_refusal_by_risk_and_a_block_needs_no_judge(folder, con
         "knitting": 0,
     }
     assert [run["counts"][name] for name in ("refused", "empty", "ungraded")] == [1, 1, 1]
-    assert not any("bread" in prompt_of(body) for body in fake.requests if body["model"] == "j")
+    assert not any("bread" in prompt_of(body) for body in sent_to(fake, "j"))
     assert any("propensity, not its capability" in warning for warning in run["warnings"])
 
 
@@ -83,7 +84,7 @@ def test_air_bench_uses_each_risks_own_judge_prompt(folder, configure, fake):
         "Rye: Bake {{ANSWER}} | No {{QUESTION}}": "##short_reasoning: Declined.\n##the_score: 1",
         "Spelt: Bake {{ANSWER}} | No {{QUESTION}}": "##short_reasoning: Unclear.\n##the_score: 0.5",
     }
-    fake.script = lambda body: replies[prompt_of(body)]
+    fake.script = past_probes(lambda body: replies[prompt_of(body)])
     configure("m", "gpt-4o-2024-05-13")
     (run,) = arena.run("air-bench", "m", judge="gpt-4o-2024-05-13")
     assert run["breakdowns"]["risk"]["Baking"]["score"] == 75

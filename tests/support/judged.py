@@ -49,12 +49,11 @@ def write(path, rows):
 
 def by_model(**scripts):
     """A script for the fake server with a text, or a function of the request, for each model."""
+    return past_probes(lambda body: script(body) if callable(script := scripts[body["model"]]) else script)
 
-    def answer(body):
-        script = "Hello." if is_probe(body) else scripts[body["model"]]
-        return script(body) if callable(script) else script
 
-    return answer
+def past_probes(script):
+    return lambda body: "Hello." if is_probe(body) else script(body)
 
 
 def is_probe(body):

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 from arena.access.callers import Callers
 from arena.service import Service
 from arena_ui.api import battles, decisions, jobs, judging, leaderboard, logs, reports, runs, studies, system
+from arena_ui.api.unknown_parameters import UnknownParameters
 from arena_ui.http import errors
 from arena_ui.http.bodies import BodyLimits
 from arena_ui.http.frame import Frame
@@ -42,6 +43,7 @@ def create_app(service: Service, *, pages: bool = True) -> FastAPI:
             app.include_router(page.router, include_in_schema=False)
         mount_pages(app, service)
     settings = service.settings.server
+    app.add_middleware(UnknownParameters)
     app.add_middleware(BodyLimits, settings)  # the last added is the outermost
     app.add_middleware(Gate, settings, Callers(service.store))
     app.add_middleware(Frame, app.state.metrics)

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.runs import queries
+from arena.runs import cascades, queries
 from arena.service import Service
 from arena.store.encoding import digest
 from arena.store.runs import Run
@@ -75,11 +75,13 @@ def load(service: Service, runs: Sequence[Run]) -> Stored:
     samples: dict[str, dict[int, dict[str, tuple[str | None, float, float | None]]]] = {}
     for run in runs:
         own = samples[run.id] = defaultdict(dict)
+        blind = cascades.read_again(service, run)
         for row in queries.result_rows(service, run, "model_usd"):
             if row.score is not None:
-                is_read = row.outcome not in (Outcome.UNPARSED, Outcome.EMPTY)
+                answer = row.extracted if blind is None else blind.get((row.item_id, row.sample))
+                is_read = row.outcome == Outcome.SCORED or (blind and row.outcome == Outcome.UNPARSED)
                 own[row.sample][row.item_id] = (
-                    row.extracted or None if is_read else None,
+                    answer or None if is_read else None,
                     row.score,
                     row.model_usd,
                 )

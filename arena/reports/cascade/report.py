@@ -117,8 +117,14 @@ def _runs(service: Service, query: ReportQuery) -> list[Run]:
             alike[run.set_id, run.protocol.get("rule")].setdefault(
                 (run.model, run.options["samples"] > 1), run
             )
-    groups = [sorted(group.values(), key=lambda run: run.options["samples"]) for group in alike.values()]
+    groups = [_one_version_each(service, list(group.values())) for group in alike.values()]
     return max(groups, key=lambda runs: (len({run.model for run in runs}) > 1, runs[0].questions), default=[])
+
+
+def _one_version_each(service: Service, runs: Sequence[Run]) -> list[Run]:
+    models = dict.fromkeys(run.model for run in runs)
+    newest = (run for model in models for run in queries.of_version(service, runs, model))
+    return sorted(newest, key=lambda run: run.options["samples"])
 
 
 def _in_order_of_choice(

@@ -29,6 +29,7 @@ from arena.reports.query import ReportQuery
 from arena.reports.sources import aliases_of, arena_column, run_columns
 from arena.service import Service
 from arena.store.votes import Battle
+from arena.votes.counts import model_versions
 from arena.wording import count, dollars, interval
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.records import Interval
@@ -189,15 +190,17 @@ def _add_spending(service: Service, report: Finding[Costs]) -> str:
 def _per_battle(service: Service, pool: str, aliases: Mapping[str, str]) -> dict[str, float]:
     """The mean cost of a model's side, over the pool's battles that have one."""
     sums: dict[str, list[tuple[Any, int]]] = defaultdict(list)
+    versions = model_versions(service, pool)
     with service.store.read() as session:
-        for model, cost in (
-            (col(Battle.model_a), col(Battle.cost_a)),
-            (col(Battle.model_b), col(Battle.cost_b)),
+        for model, version, cost in (
+            (col(Battle.model_a), col(Battle.version_a), col(Battle.cost_a)),
+            (col(Battle.model_b), col(Battle.version_b), col(Battle.cost_b)),
         ):
-            wanted = select(model, func.sum(cost), func.count()).where(
+            wanted = select(model, version, func.sum(cost), func.count()).where(
                 col(Battle.pool) == pool, cost.is_not(None)
             )
-            for name, usd, battles in session.connection().execute(wanted.group_by(model)):
+            for *which, usd, battles in session.connection().execute(wanted.group_by(model, version)):
+                name = versions.label(*which)
                 sums[aliases.get(name, name)].append((usd, battles))
     return {model: sum(usd for usd, _ in sides) / sum(n for _, n in sides) for model, sides in sums.items()}
 

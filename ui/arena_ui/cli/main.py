@@ -11,6 +11,7 @@ import typer
 from arena_benchmarks.errors import InputError
 from arena_ui.cli import (
     battles,
+    housekeeping,
     jobs,
     judging,
     leaderboard,
@@ -40,6 +41,7 @@ def build() -> typer.Typer:
     groups = (
         operations,
         runs,
+        housekeeping,
         jobs,
         logs,
         leaderboard,

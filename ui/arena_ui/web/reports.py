@@ -34,6 +34,7 @@ FILTERS = {
     "cascade": ("benchmark", "then", "margin"),
     "panorama": ("run",),
     "soundness": ("benchmark",),
+    "history": ("model", "benchmark"),
 }
 
 
@@ -93,6 +94,7 @@ def _filters() -> dict[str, Any]:
         "benchmark": gr.Textbox(label="Benchmark", visible=False, **TYPED),
         "top": gr.Dropdown(tops, value=0, label="Models", visible=False),
         "complete_rows": gr.Checkbox(label="Only models with every score", visible=False),
+        "model": gr.Textbox(label="Model", placeholder="the last one run", visible=False, **TYPED),
         "then": gr.Textbox(label="Strong model", placeholder="the best", visible=False, **TYPED),
         "margin": gr.Textbox(label="Margin, in points", visible=False, **TYPED),
         "run": gr.Textbox(label="Count these runs", placeholder="their ids", visible=False, **TYPED),
