@@ -87,6 +87,7 @@ class Grader:
                 **self._shared,
             )
         )
+        asked[-1].reader = cascades.BenchmarkReader(self.benchmark, task.item)
         return list(map(asked[-1].client.priced, await self.benchmark.answer(task.item, asked[-1])))
 
     async def _with_baselines(self, item: Item, asked: list[LedgerModel]) -> Item:
