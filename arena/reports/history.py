@@ -166,7 +166,9 @@ def _change(service: Service, before: Run, after: Run, alpha: float) -> Change |
         return None if lineup.edits.guides else compare_scores(a.scores, b.scores, lineup.scale, alpha)
 
     found = remembered(("change", alpha), [before, after], test)
-    return found and Change(
+    if found is None:
+        return None
+    return Change(
         against=before.id,
         difference=found.difference,
         interval=list(found.interval),

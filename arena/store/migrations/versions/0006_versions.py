@@ -46,7 +46,7 @@ def upgrade() -> None:
 def _give_versions(connection: sa.Connection) -> None:
     """A run's version is the identity that it called. A rescored one has that of its only possible source."""
     runs = connection.execute(sa.select(RUNS).order_by(RUNS.c.created_at)).all()
-    asked = defaultdict(set)
+    asked: dict[tuple[str, str], set[str]] = defaultdict(set)
     for run in runs:
         version, earlier = "", asked[run.model, run.set_id]
         if run.source == "asked":
