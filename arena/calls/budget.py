@@ -1,6 +1,7 @@
 """Caps on spending. The most that a call can cost is set aside first, so no concurrency can overshoot."""
 
 import asyncio
+import time
 import uuid
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, Protocol
@@ -14,9 +15,9 @@ from arena.models.registry import Models
 from arena.store.batching import Batcher, retry_outages
 from arena.store.calls import Budget, Hold
 from arena.store.database import Store
-from arena_judges.chat import ModelError
+from arena_judges.chat import ModelError, ModelUnusable
 
-WAIT_SECONDS = 0.05
+WAIT_SECONDS, LONGEST_WAIT = 0.05, 2.0  # between looks. A batch may hold the money for hours
 
 
 class HasModels(Protocol):
@@ -33,10 +34,20 @@ class BudgetSpent(ModelError):
     """The next call could cost more than is left."""
 
 
+class Held(NamedTuple):
+    id: str
+    budget_id: str
+    usd: float
+
+
+def unpriced(name: str) -> ModelUnusable:
+    return ModelUnusable(f"The price of {name} is unknown here, so the budget cannot be kept.")
+
+
 def require_prices(service: HasModels, model_names: Iterable[str]) -> None:
-    if unpriced := service.models.unpriced(model_names):
+    if names := service.models.unpriced(model_names):
         raise InputError(
-            f"A budget needs every model's price, and that of {unpriced[0]} is unknown. Give it one in "
+            f"A budget needs every model's price, and that of {names[0]} is unknown. Give it one in "
             "arena.toml, such as price = { input = 0.15, output = 0.60 }, or leave the budget out."
         )
 
@@ -75,6 +86,13 @@ def settle(connection: Connection, hold_id: str, usd: float | None) -> None:
         connection.execute(update(Budget).where(col(Budget.id) == budget_id).values(spent_usd=spent))
 
 
+def free_usd(connection: Connection, budget_id: str) -> float:
+    """What is neither spent nor held. The budget stays locked, so that it can be taken."""
+    left = select(col(Budget.cap_usd) - col(Budget.spent_usd)).filter_by(id=budget_id).with_for_update()
+    held = select(func.sum(Hold.usd)).where(col(Hold.budget_id) == budget_id)
+    return connection.execute(left).scalar_one() - (connection.scalar(held) or 0.0)
+
+
 def settle_lost(connection: Connection, worker: str) -> None:
     """A dead worker's calls in flight may have been billed, so they count in full."""
     for hold_id in connection.scalars(select(col(Hold.id)).where(col(Hold.worker) == worker)).all():
@@ -105,8 +123,9 @@ class BudgetGuard:
         decision = "wait" if self._line.locked() else await self._ask(reservation)
         if decision == "wait":
             async with self._line:  # in order, and only the first in line polls
+                began = time.monotonic()
                 while (decision := await self._ask(reservation)) == "wait":
-                    await asyncio.sleep(WAIT_SECONDS)
+                    await asyncio.sleep(min(LONGEST_WAIT, max(WAIT_SECONDS, (time.monotonic() - began) / 50)))
         if decision == "spent":
             if passed := _passed(self.cap_usd, self.cap_usd - self.left_usd):
                 raise BudgetSpent(passed)
@@ -115,6 +134,10 @@ class BudgetGuard:
                 f"left, and the next call could cost {wording.dollars(usd)}. Raise the budget to go on."
             )
         return reservation.hold_id
+
+    async def refresh(self) -> None:
+        """See what is left now, as after a batch."""
+        await retry_outages(lambda: self._decide_all([]), self._patience)
 
     async def _ask(self, reservation: _Reservation) -> str:
         deciding = asyncio.ensure_future(self._decide(reservation))

@@ -4,25 +4,26 @@ import asyncio
 import logging
 import uuid
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from arena import background
-from arena.calls import cascade, rows
-from arena.calls.budget import BudgetGuard, overspent
+from arena.calls import rows
+from arena.calls.batches.rounds import SEAT
+from arena.calls.batches.sending import Batches
+from arena.calls.budget import BudgetGuard, Held, overspent, unpriced
+from arena.calls.model import LedgerModel as LedgerModel
+from arena.calls.rows import total_cost as total_cost
 from arena.models.blocks import PROBE, is_block
-from arena.models.cascade import Reader
 from arena.models.gate import Gate
 from arena.store.batching import Batcher, retry_outages
 from arena.store.database import Store
-from arena.store.encoding import digest, request_json
+from arena.store.encoding import request_json
 from arena_judges.chat import CallFailed, ModelError, ModelUnusable, Reply, Request
 
 if TYPE_CHECKING:
-    from arena.models.client import Client
     from arena.models.registry import Models
     from arena.settings.models import ModelSettings
 
@@ -32,16 +33,6 @@ PAID_TRIES = 3  # of a call whose replies are billed but cannot be used
 TRUST_PER_REPLY = 3  # more calls in flight under a budget, so 1, 4, 16, 64…
 STARVED_TO_STOP = 5
 BUSY_SERVER = 32  # calls in flight
-
-
-def total_cost(costs: Iterable[float | None]) -> float | None:
-    """Unknown if any part is."""
-    known = 0.0
-    for cost in costs:
-        if cost is None:
-            return None
-        known += cost
-    return known
 
 
 def _slots(settings: "ModelSettings") -> int:
@@ -54,76 +45,6 @@ def _slots(settings: "ModelSettings") -> int:
     return settings.concurrency + (settings.concurrency // 2 if is_busy_server else 0)
 
 
-class _Hold(NamedTuple):
-    id: str
-    usd: float
-
-
-@dataclass(slots=True)
-class LedgerModel:
-    """A model whose replies are stored and reused. It remembers what it was asked, reused or not."""
-
-    ledger: "Ledger"
-    client: "Client"
-    purpose: str
-    sample: int = 0
-    seed: int | None = None
-    salt: str = ""  # another salt asks everything again
-    run_id: str | None = None
-    budget_id: str | None = None
-    revision: str | None = None  # in place of the one in its settings
-    reader: Reader = field(default_factory=Reader)  # how a cascade compares its members' answers
-    escalated: list[bool] = field(default_factory=list)  # of each request to a cascade
-    keys: list[str] = field(default_factory=list)
-    replies: list[Reply] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return self.client.name
-
-    @property
-    def cost_usd(self) -> float | None:
-        return total_cost(reply.cost_usd for reply in self.replies)
-
-    def describe(self, request: Request) -> tuple[str, Request, dict[str, Any]]:
-        """The call's key, the request as it is sent, and the request as it is stored."""
-        request = self.client.prompted(request)
-        if self.seed is not None and request.sampling.seed is None:
-            request = replace(request, sampling=replace(request.sampling, seed=self.seed))
-        stored = request_json(request, self.sample)
-        return self._key(stored, self.salt), request, stored
-
-    def _key(self, stored: dict[str, Any], salt: str) -> str:
-        return digest([self.name, self.client.identity_at(self.revision), stored, salt])
-
-    def replaced_key(self, stored: dict[str, Any]) -> str | None:
-        """A fresh run is salted with its own id, and its replies stand in for the earlier ones afterwards."""
-        return self._key(stored, "") if self.salt and self.salt == self.run_id else None
-
-    async def ask(self, request: Request) -> Reply:
-        if self.client.members:
-            return await cascade.ask(self, request)
-        key, request, stored = self.describe(request)
-        key, reply = await background.on_loop(self.ledger.answer(self, key, request, stored))
-        self.keys.append(key)
-        self.replies.append(reply)
-        return reply
-
-    async def send(self, request: Request) -> Reply:
-        """The paid call itself, which the ledger makes when nothing is stored."""
-        return await self.client.ask(request)
-
-    async def probe(self) -> None:
-        """`Client.probe`, with its cost in the books and in the budget."""
-        await background.on_loop(self.ledger.probe(self))
-
-    async def count_tokens(self, text: str) -> int | None:
-        return await self.client.count_tokens(text)
-
-    async def context_limit(self) -> int | None:
-        return await self.client.context_limit()
-
-
 class Ledger:
     def __init__(self, store: Store, models: "Models", patience: float) -> None:
         self.holder = uuid.uuid4().hex  # whose budget holds these are
@@ -132,6 +53,7 @@ class Ledger:
         self._patience = patience
         self.find = Batcher(partial(rows.find_replies, store), patience)
         self._keep = Batcher(partial(rows.store_calls, store), patience)
+        self.batches = Batches(self, store, models, patience)
         self._slots: dict[str, asyncio.Semaphore] = {}
         self._trust: dict[str, Gate] = {}
         self._starved: Counter[tuple[str | None, ...]] = Counter()  # -1 once the work has had an answer
@@ -156,6 +78,7 @@ class Ledger:
     async def drain(self, seconds: float = DRAIN_SECONDS) -> None:
         """Give the calls in flight time to be stored, then abandon the rest."""
         try:
+            await self.batches.drain(seconds)
             if self._in_flight:
                 await asyncio.wait(self._in_flight, timeout=seconds)
         finally:
@@ -171,10 +94,11 @@ class Ledger:
         self, model: LedgerModel, key: str, request: Request, stored: dict[str, Any]
     ) -> tuple[str, Reply]:
         """With the key that it is stored under."""
-        spoilt = 0
+        spoilt, seat = 0, SEAT.get()
+        buy = partial(seat.rounds.buy, seat) if seat and seat.rounds.concern(model) else self.find_or_buy
         while True:
             try:
-                found_key, reply = await self._find_or_buy(model, key, request, stored)
+                found_key, reply = await buy(model, key, request, stored)
             except CallFailed as error:
                 spoilt += 1
                 if error.paid is None or spoilt == PAID_TRIES:
@@ -203,7 +127,7 @@ class Ledger:
                 'reasoning = "low" for it in arena.toml.'
             )
 
-    async def _find_or_buy(
+    async def find_or_buy(
         self, model: LedgerModel, key: str, request: Request, stored: dict[str, Any]
     ) -> tuple[str, Reply]:
         client = model.client
@@ -253,16 +177,16 @@ class Ledger:
             self._busy.pop(key).set()
 
     @asynccontextmanager
-    async def _paying_for(self, model: LedgerModel, request: Request) -> AsyncIterator[_Hold | None]:
+    async def _paying_for(self, model: LedgerModel, request: Request) -> AsyncIterator[Held | None]:
         """Sets aside the most that the call can cost. Storing the reply settles that."""
         most = model.client.most_cost(request) if model.budget_id else 0.0
         if most is None:
-            raise ModelUnusable(f"The price of {model.name} is unknown here, so the budget cannot be kept.")
+            raise unpriced(model.name)
         if not (most and model.budget_id):
             yield None
             return
         guard = self.guard(model.budget_id)
-        hold = _Hold(await guard.reserve(most, self.holder), most)
+        hold = Held(await guard.reserve(most, self.holder), model.budget_id, most)
         try:
             yield hold
         except BaseException as error:  # a refused call is free; an abandoned one may be billed
@@ -277,7 +201,7 @@ class Ledger:
         key: str,
         request: Request,
         stored: dict[str, Any],
-        hold: _Hold | None,
+        hold: Held | None,
     ) -> Reply:
         async with held, places:
             reply = None
@@ -290,13 +214,15 @@ class Ledger:
                 if billed := (reply if reply and reply.cost_usd else error.paid):
                     await self._book(model, rows.spare_key(key), stored, billed, hold)
                 raise
-            return await self._book(model, key, stored, _with_room(model, request, reply), hold)
+            reply = rows.with_room(reply, model.purpose, request.sampling.max_tokens, request.limit)
+            return await self._book(model, key, stored, reply, hold)
 
     async def _book(
-        self, model: LedgerModel, key: str, stored: dict[str, Any], reply: Reply, hold: _Hold | None
+        self, model: LedgerModel, key: str, stored: dict[str, Any], reply: Reply, hold: Held | None
     ) -> Reply:
-        row = rows.call_row(key, model.name, model.purpose, model.run_id, stored, reply)
-        row["replaces"] = model.replaced_key(stored)
+        row = rows.call_row(
+            key, model.name, model.purpose, model.run_id, stored, reply, model.replaced_key(stored)
+        )
         earlier = await self._keep(rows.Paid(row, hold.id if hold else None))
         if hold and model.budget_id and (reply.cost_usd or 0) > hold.usd:
             await self._warn_if_overspent(model.budget_id)
@@ -305,13 +231,3 @@ class Ledger:
     async def _warn_if_overspent(self, budget_id: str) -> None:
         if warning := await retry_outages(partial(overspent, self._store, budget_id), self._patience):
             log.warning("%s", warning)
-
-
-def _with_room(model: LedgerModel, request: Request, reply: Reply) -> Reply:
-    """Records a raised limit. An answer that made use of it has left the benchmark's protocol."""
-    asked = request.sampling.max_tokens
-    if (request.limit or 0) <= asked:
-        return reply
-    departs = model.purpose == "answer" and (reply.usage.output_tokens or 0) > asked
-    dropped = tuple(dict.fromkeys([*reply.dropped, "max_tokens"])) if departs else reply.dropped
-    return replace(reply, limit=request.limit, dropped=dropped)

@@ -3,9 +3,10 @@
 import time
 import uuid
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, select, true, update
+from sqlalchemy import Connection, Row, select, true, update
 from sqlmodel import Session, col
 
 from arena.calls.budget import settle
@@ -24,8 +25,33 @@ class Paid(NamedTuple):
     hold_id: str | None = None
 
 
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """Unknown if any part is."""
+    known = 0.0
+    for cost in costs:
+        if cost is None:
+            return None
+        known += cost
+    return known
+
+
+def with_room(reply: Reply, purpose: str, asked: int, limit: int | None) -> Reply:
+    """Records a raised limit. An answer that made use of it has left the benchmark's protocol."""
+    if (limit or 0) <= asked:
+        return reply
+    departs = purpose == "answer" and (reply.usage.output_tokens or 0) > asked
+    dropped = tuple(dict.fromkeys([*reply.dropped, "max_tokens"])) if departs else reply.dropped
+    return replace(reply, limit=limit, dropped=dropped)
+
+
 def call_row(
-    key: str, model: str, purpose: str, run_id: str | None, request: dict[str, Any], reply: Reply
+    key: str,
+    model: str,
+    purpose: str,
+    run_id: str | None,
+    request: dict[str, Any],
+    reply: Reply,
+    replaces: str | None = None,
 ) -> dict[str, Any]:
     return {
         "key": key,
@@ -51,7 +77,7 @@ def call_row(
         "fingerprint": reply.fingerprint,
         "note": reply.note,
         "token_limit": reply.limit,
-        "replaces": None,
+        "replaces": replaces,
     }
 
 
@@ -101,29 +127,33 @@ def _gives_way(stored: Row[Any], row: dict[str, Any]) -> bool:
 
 
 def store_calls(store: Store, calls: list[Paid]) -> list[Reply | None]:
+    with store.transaction() as connection:
+        return write_calls(store, connection, calls)
+
+
+def write_calls(store: Store, connection: Connection, calls: list[Paid]) -> list[Reply | None]:
     """Store the calls and settle their holds. Gives the earlier reply wherever another process was first."""
     insert = store.insert(Call).on_conflict_do_nothing()
     earlier: dict[str, Reply] = {}
-    with store.transaction() as connection:
-        rows = {call.row["key"]: call.row for call in calls}
-        # With RETURNING, each size of batch would be a large statement of its own in SQLite's cache.
-        stored = connection.execute(insert, list(rows.values()), execution_options=_COUNTED).rowcount
-        if stored != len(rows):
-            for first in connection.execute(_by_key(rows)).all():
-                row = rows[first.key]
-                if first.created_at == row["created_at"]:  # our own write
-                    continue
-                retire = update(Call).filter_by(key=first.key, created_at=first.created_at)
-                retire = retire.values(key=spare_key(first.key), doubtful=False)
-                if not _gives_way(first, row):
-                    earlier[first.key] = _reply(first)
-                elif connection.execute(retire).rowcount:  # else another process has just replaced it
-                    connection.execute(insert, row)
-                    continue
-                connection.execute(insert, row | {"key": spare_key(first.key)})
-        for call in calls:
-            if call.hold_id:
-                settle(connection, call.hold_id, call.row["cost_usd"])
+    rows = {call.row["key"]: call.row for call in calls}
+    # With RETURNING, each size of batch would be a large statement of its own in SQLite's cache.
+    stored = connection.execute(insert, list(rows.values()), execution_options=_COUNTED).rowcount
+    if stored != len(rows):
+        for first in connection.execute(_by_key(rows)).all():
+            row = rows[first.key]
+            if first.created_at == row["created_at"]:  # our own write
+                continue
+            retire = update(Call).filter_by(key=first.key, created_at=first.created_at)
+            retire = retire.values(key=spare_key(first.key), doubtful=False)
+            if not _gives_way(first, row):
+                earlier[first.key] = _reply(first)
+            elif connection.execute(retire).rowcount:  # else another process has just replaced it
+                connection.execute(insert, row)
+                continue
+            connection.execute(insert, row | {"key": spare_key(first.key)})
+    for call in calls:
+        if call.hold_id:
+            settle(connection, call.hold_id, call.row["cost_usd"])
     return [earlier.get(call.row["key"]) for call in calls]
 
 

@@ -107,10 +107,10 @@ def workflow_id(job: Job) -> str:
     return f"{VERSION}/{job.id}/{job.started_at!r}/"
 
 
-def enqueue(job: Job, shard_size: int) -> None:
-    """Safe to repeat. A workflow that only waits for its shards must not take one of their places."""
+def enqueue(job: Job, shard_size: int, in_batches: bool = False) -> None:
+    """Safe to repeat. A workflow that only waits, for its shards or a batch, must not take a shard's place."""
     model = next(iter(job.identities.values()), "recorded")
-    partition = model if job.size <= shard_size else job.id
+    partition = model if job.size <= shard_size and not in_batches else job.id
     with SetWorkflowID(workflow_id(job)), SetEnqueueOptions(queue_partition_key=partition):
         DBOS.enqueue_workflow(job.queue, _job, job.id, job.started_at, job.size, shard_size, job.queue, model)
     DBOS.wake_queue(job.queue)

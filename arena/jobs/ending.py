@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import update
 from sqlmodel import col
 
+from arena import background
 from arena.errors import InputError, StoreUnavailable
 from arena.jobs import roster, views
 from arena.jobs.work import work_of
@@ -44,7 +45,9 @@ def stop(service: Service, job: Job, status: str, error: str | None = None) -> N
 
 
 def cancel(service: Service, job_id: str) -> Job:
+    """Its batches are stopped too, unlike by Ctrl-C, which only stops the waiting."""
     stop(service, views.get_job(service, job_id), "cancelled")
+    background.wait(service.ledger.batches.cancel(job_id))
     return views.get_job(service, job_id)
 
 

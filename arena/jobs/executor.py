@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from sqlalchemy import select, update
 from sqlmodel import col
 
+from arena.calls.batches.rounds import Rounds
 from arena.calls.budget import BudgetSpent
 from arena.errors import InputError, ModelError, StoreUnavailable
 from arena.jobs import ending, roster, views
@@ -23,7 +24,8 @@ from arena_judges.chat import CallFailed
 log = logging.getLogger("arena.jobs")
 T = TypeVar("T")
 TASKS_WITHOUT_CALLS = 256
-MIN_PAGE = 64
+TASKS_IN_BATCHES = 20_000  # at a time, since each waits in memory for its reply
+MIN_PAGE, MAX_PAGE = 64, 2000
 LINGER_SECONDS = 0.03
 # After a streak of about this many failed calls, a harmless question tells a server that is down from
 # prompts that it cannot take. Even prompts are given up on after ten such streaks.
@@ -37,6 +39,8 @@ class Executor:
         self._service, self._job_id, self._started_at = service, job_id, started_at
         self._patience = service.settings.runs.database_patience
         self._work: Work
+        self._rounds: Rounds
+        self._has_caught_up = False
         self._keep = Batcher(self._store, self._patience, LINGER_SECONDS)
         self._max_active = self._active = self._finished = self._failures_in_a_row = 0
         self._usd = 0.0
@@ -77,11 +81,16 @@ class Executor:
         roster.require_same_models(self._service, job)
         self._work = work_of(self._service, job)
         self._work.prepare()
+        self._rounds = Rounds(self._service.ledger, job, self._fill_batch)
         slots = sum(self._service.models.get(name).settings.concurrency for name in job.identities)
         # Tasks being looked up, in flight and being stored: the next call is ready whenever one ends.
         self._max_active = max(2, 3 * slots // self._work.calls_per_task) if slots else TASKS_WITHOUT_CALLS
         self._max_active = self._work.max_active or self._max_active
         return True
+
+    def _fill_batch(self) -> None:
+        self._max_active = self._work.max_active or TASKS_IN_BATCHES
+        self._room.set()
 
     async def _work_through(self, shard: range) -> None:
         try:
@@ -89,9 +98,16 @@ class Executor:
             async with asyncio.TaskGroup() as group, self._line:
                 if not self._max_active and not await self._in_thread(self._begin):
                     return
-                page = max(MIN_PAGE, self._max_active)
+                if not self._has_caught_up:
+                    await self._rounds.catch_up()
+                    self._has_caught_up = True
                 while shard and not self._stop:
-                    tasks, shard = await self._in_thread(self._work.open_tasks, shard[:page]), shard[page:]
+                    page = min(MAX_PAGE, max(MIN_PAGE, self._max_active))
+                    with self._rounds.working():
+                        tasks, shard = (
+                            await self._in_thread(self._work.open_tasks, shard[:page]),
+                            shard[page:],
+                        )
                     for task in tasks:
                         await self._wait_until_active_below(self._allowance)
                         if self._stop:
@@ -104,6 +120,8 @@ class Executor:
             async with self._line:  # tasks of other shards may still be finished with what is left
                 await self._wait_until_active_below(lambda: 1)
             raise self._stop
+        if self._rounds.has_waited:  # for calls that no task needed in the end, and that are billed
+            await self._rounds.catch_up()
 
     async def _wait_until_active_below(self, limit: Callable[[], int]) -> None:
         while self._active >= limit():
@@ -124,10 +142,13 @@ class Executor:
         return max(1, min(self._max_active, affordable))
 
     async def _work_on(self, task: Any) -> None:
+        # The first task shows what one costs. It goes alone, and so would take a day for each of its calls.
+        is_trial = bool(self._work.job.budget_id) and self._work.calls_per_task > 1 and not self._finished
         try:
-            done = await self._work.do(task)
-            await self._keep(done.rows)
-            await self._count(done)
+            with self._rounds.seat(is_live=is_trial):
+                done = await self._work.do(task)
+                await self._keep(done.rows)
+                await self._count(done)
         except ModelError as error:
             self._stop = self._stop or error
             if not isinstance(error, BudgetSpent):

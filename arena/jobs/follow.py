@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from arena.errors import StoreUnavailable
 from arena.jobs import ending, roster
 from arena.jobs.start import resume_jobs, start_jobs
-from arena.jobs.views import get_job
+from arena.jobs.views import get_job, open_batch_warning
 from arena.jobs.work import JobPlan
 from arena.service import Service
 from arena.store.jobs import ACTIVE, Job
@@ -76,6 +76,8 @@ def _follow(
             ending.stop(service, job, "cancelled", "It was interrupted.")
         if unfinished := [job.id for job in jobs if get_job(service, job.id).status != "done"]:
             log.warning("Interrupted. %s", ending.how_to_go_on(*unfinished))
+        for warning in filter(None, (open_batch_warning(service, job.id) for job in jobs)):
+            log.warning("%s", warning)
         raise
     return jobs
 

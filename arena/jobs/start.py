@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from sqlalchemy import func, select, text
 from sqlmodel import Session, col
 
+from arena.calls.batches import records
 from arena.calls.budget import require_prices
 from arena.errors import Conflict, InputError
 from arena.jobs import ending, roster, views
@@ -131,6 +132,7 @@ def _begin(service: Service, session: Session, job: Job, queue: str) -> bool:
         return False
     job.status, job.queue, job.started_at, job.done_at_start = "queued", queue, time.time(), done
     job.halted = job.error = job.finished_at = None
+    job.notes = []
     return True
 
 
@@ -153,6 +155,7 @@ def _apply_budget(session: Session, jobs: Sequence[Job], cap: float | None, anew
             session.add(budget := Budget(id=uuid.uuid4().hex, cap_usd=cap, spent_usd=spent or 0.0))
         budget.cap_usd = cap + budget.spent_usd * anew
         session.flush()
+        records.hold_in(session, job_ids, budget.id)
     for job in jobs:
         if job.status == "running" and budget and job.budget_id != budget.id:
             raise Conflict(

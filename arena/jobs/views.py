@@ -1,22 +1,23 @@
 """Reads jobs. The public job object is the same in --json, REST and Python."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import func, select
 from sqlmodel import Session, col
 from typing_extensions import TypedDict
 
+from arena.calls.batches.records import open_batches
 from arena.calls.budget import overspent
 from arena.errors import NotFound
 from arena.jobs import roster
 from arena.jobs.work import work_of
 from arena.service import Service
-from arena.store.calls import Budget, Call
+from arena.store.calls import Batch, Budget, Call
 from arena.store.jobs import ACTIVE, Job
 from arena.store.runs import Run
-from arena.wording import dollars, duration
+from arena.wording import count, dollars, duration
 
 UNSERVED = "No process is working on it: run `arena resume {}`, or start `arena serve` or `arena worker`"
 
@@ -36,7 +37,7 @@ class JobView(TypedDict):
     spent_usd: float | None
     budget_usd: float | None
     seconds_left: float | None
-    waiting_for: str | None  # such as a model's download
+    waiting_for: str | None  # such as a model's download, or a batch
     warnings: list[str]
     created_at: float
     finished_at: float | None
@@ -71,6 +72,35 @@ def spent(session: Session, *calls: Any) -> float | None:
     return None if unpriced else usd or 0.0
 
 
+def _batches_of(service: Service, job_id: str) -> Sequence[Batch]:
+    return open_batches(service.store, col(Batch.job_id) == job_id)
+
+
+def _waiting_words(batches: Sequence[Batch]) -> str:
+    size, done = sum(batch.size for batch in batches), sum(batch.done for batch in batches)
+    models = " and ".join(dict.fromkeys(batch.model for batch in batches))
+    return (
+        f"Waiting for {'a batch' if len(batches) == 1 else f'{len(batches)} batches'} of {models}: "
+        f"{done:,} of {count(size, 'call')} done. A batch can take a day"
+    )
+
+
+def open_batch_warning(service: Service, job_id: str) -> str | None:
+    """For a job that has stopped."""
+    if not (batches := _batches_of(service, job_id)):
+        return None
+    calls = count(sum(batch.size for batch in batches), "call")
+    if all(batch.cancelled for batch in batches):
+        return (
+            f"The provider is still stopping a batch of {calls}. To store the replies that it has billed, run "
+            f"`arena cancel {job_id}` again, or `arena resume {job_id}`, within 29 days."
+        )
+    return (
+        f"A batch of {calls} goes on at the provider, and is not counted in what was spent. "
+        f"`arena resume {job_id}` collects it, within 29 days, and `arena cancel {job_id}` stops it."
+    )
+
+
 def job_view(service: Service, job: Job) -> JobView:
     work = work_of(service, job)
     with service.store.read() as session:
@@ -83,6 +113,13 @@ def job_view(service: Service, job: Job) -> JobView:
         service.models.get(name).status() for name in service.models.names() if name in job.identities
     )
     unserved = UNSERVED.format(job.id) if job.status in ACTIVE else None
+    batches = _batches_of(service, job.id) if is_served else ()
+    waiting_for = _waiting_words(batches) if batches else next(filter(None, statuses), None)
+    is_steady = is_served and new > 0 and not (batches or job.batch)
+    warnings = [
+        overspent(service.store, budget.id) if budget else None,
+        None if is_served else open_batch_warning(service, job.id),
+    ]
     return JobView(
         id=job.id,
         kind=job.kind,
@@ -95,9 +132,9 @@ def job_view(service: Service, job: Job) -> JobView:
         failed=failed,
         spent_usd=spent_usd,
         budget_usd=budget.cap_usd if budget else None,
-        seconds_left=(total - done) * (time.time() - job.started_at) / new if is_served and new > 0 else None,
-        waiting_for=next(filter(None, statuses), None) if is_served else unserved,
-        warnings=[passed] if budget and (passed := overspent(service.store, budget.id)) else [],
+        seconds_left=(total - done) * (time.time() - job.started_at) / new if is_steady else None,
+        waiting_for=waiting_for if is_served else unserved,
+        warnings=[*filter(None, warnings), *job.notes],
         created_at=job.created_at,
         finished_at=job.finished_at,
     )

@@ -21,12 +21,14 @@ from arena.errors import StoreUnavailable
 from arena.jobs import durable, ending, roster, start
 from arena.jobs.executor import Executor
 from arena.jobs.work import work_of
+from arena.models.batch_prices import may_batch
 from arena.service import Service
 from arena.store.database import first_line
 from arena.store.jobs import ACTIVE, Heartbeat, Job
 
 log = logging.getLogger("arena.jobs")
 SWEEP_SECONDS = 0.5
+COLLECT_SECONDS = 600  # between a server's looks for batches that nobody follows
 USUAL_SHARDS, MAX_SHARDS, MIN_SHARD = 64, 256, 4
 _one_at_a_time = threading.Lock()  # DBOS is one per process
 
@@ -144,11 +146,14 @@ class Worker:
         return now - self._heard_at < timeout / 2 < now - self._heard_since
 
     def _sweep(self) -> None:
-        last_problem = ""
+        last_problem, collect_at = "", 0.0
         while not self._stopping.is_set():
             roster.wake.clear()
             try:
                 self._reconcile()
+                if self.queue == roster.SHARED_QUEUE and time.monotonic() >= collect_at:
+                    background.wait(self.service.ledger.batches.follow_all())
+                    collect_at = time.monotonic() + COLLECT_SECONDS
                 last_problem = ""
             except Exception as error:  # this thread must outlive any one job's trouble
                 if type(error).__name__ != last_problem and not self._stopping.is_set():
@@ -193,7 +198,8 @@ class Worker:
             elif job.halted or have_ended.get(durable.workflow_id(job)):
                 self.finish(job.id, job.started_at)
             elif durable.workflow_id(job) not in have_ended:
-                durable.enqueue(job, self._shard_size(job))
+                in_batches = self._is_in_batches(job)
+                durable.enqueue(job, job.size if in_batches else self._shard_size(job), in_batches)
 
     def _adopt(self, job: Job) -> None:
         is_shared = self.queue == roster.SHARED_QUEUE
@@ -205,6 +211,11 @@ class Worker:
         else:
             reason = f"The process that ran it has ended. {ending.how_to_go_on(job.id)}"
             ending.stop(self.service, job, "incomplete", reason)
+
+    def _is_in_batches(self, job: Job) -> bool:
+        """Then one worker has all of it, so that its calls share a batch."""
+        models = (self.service.models.get(name) for name in roster.identities(self.service, job.identities))
+        return any(may_batch(model.settings) and (job.batch or model.settings.batch) for model in models)
 
     def _shard_size(self, job: Job) -> int:
         """Small enough to spread over workers, yet a worker's few shards at a time keep its models busy."""

@@ -2,8 +2,8 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from importlib import import_module
 from typing import Any
 from urllib.request import getproxies
@@ -30,7 +30,7 @@ class Transport(ABC):
     async def close(self) -> None: ...
 
     async def fetch(self, url: str, body: Json | None = None) -> Json:
-        async with self._open(url, _encoded(body)) as chunks:
+        async with self._open(url, None if body is None else encoded(body)) as chunks:
             return _decoded(b"".join([chunk async for chunk in chunks]))
 
     async def fetch_any(self, url: str, body: Json) -> Any:
@@ -43,7 +43,7 @@ class Transport(ABC):
             raise Fault(Kind.BROKEN, "its reply is not JSON") from None
 
     async def events(self, url: str, body: Json) -> AsyncGenerator[Json, None]:
-        async with self._open(url, _encoded(body)) as chunks:
+        async with self._open(url, encoded(body)) as chunks:
             unfinished = b""
             async for chunk in chunks:
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
@@ -51,12 +51,19 @@ class Transport(ABC):
                     if line.startswith(b"data:") and line[5:].strip() not in (b"", b"[DONE]"):
                         yield _decoded(line[5:])
 
+    async def lines(self, url: str) -> AsyncGenerator[bytes, None]:
+        async with self._open(url, None) as chunks:
+            unfinished = b""
+            async for chunk in chunks:
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                for line in lines:
+                    yield line
+            yield unfinished
 
-def _encoded(body: Json | None) -> bytes | None:
+
+def encoded(body: Json) -> bytes:
     # Servers refuse a lone surrogate, so it becomes a question mark.
-    return (
-        None if body is None else json.dumps(body, ensure_ascii=False, default=dict).encode(errors="replace")
-    )
+    return json.dumps(body, ensure_ascii=False, default=dict).encode(errors="replace")
 
 
 def _decoded(text: bytes) -> Json:
@@ -134,7 +141,7 @@ class SdkTransport(Transport):
     @asynccontextmanager
     async def _open(self, url: str, body: bytes | None) -> AsyncIterator[AsyncIterator[bytes]]:
         options = {"cast_to": self._httpx.Response, "options": {"headers": self._headers}, "stream": True}
-        try:
+        with self._as_faults():
             sending = (
                 self._client.get(url, **options)
                 if body is None
@@ -145,6 +152,21 @@ class SdkTransport(Transport):
                 yield response.aiter_bytes()
             finally:
                 await response.aclose()
+
+    async def upload(self, name: str, content: bytes, purpose: str) -> str:
+        """The id of a new file at OpenAI."""
+        with self._as_faults():
+            file = await self._client.files.create(
+                file=(name, content), purpose=purpose, extra_headers=self._headers
+            )
+        if not (file_id := getattr(file, "id", None)):
+            raise Fault(Kind.BROKEN, "its reply to an upload names no file")
+        return str(file_id)
+
+    @contextmanager
+    def _as_faults(self) -> Iterator[None]:
+        try:
+            yield
         except self._sdk.APIStatusError as error:
             raise http_fault(error.status_code, error.response.headers, error.response.content) from None
         except (self._sdk.APIConnectionError, self._httpx.HTTPError, aiohttp.ClientError) as error:

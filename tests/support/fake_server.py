@@ -22,6 +22,7 @@ from dataclasses import replace
 from aiohttp import web
 
 from tests.support import fake_wire as wire
+from tests.support.fake_batches import FakeBatches
 from tests.support.fake_wire import Answer, Fault, tokens
 
 __all__ = ["Answer", "FakeServer", "Fault", "default_script", "in_turn", "prompt_of", "tokens"]
@@ -76,6 +77,7 @@ class FakeServer:
         self.models = ["fake"]  # what /v1/models lists
         self.only_listed = False  # when set, any other model gets 404
         self.in_flight = 0
+        self.batches = FakeBatches(self)
         self.reset()
 
     def reset(self):
@@ -110,6 +112,7 @@ class FakeServer:
     async def _listen(self):
         app = web.Application(client_max_size=1 << 26)
         app.router.add_post("/v1/{route:chat/completions|completions|messages}", self._call)
+        self.batches.add_routes(app.router)
         app.router.add_post("/tokenize", self._tokenize)
         app.router.add_get("/v1/models", self._models)
         app.router.add_get("/health", self._health)
@@ -163,7 +166,7 @@ class FakeServer:
         )
         return Fault(401, f"Incorrect API key provided: {given}") if self.key not in (None, given) else None
 
-    async def _answer(self, body):
+    async def _answer(self, body, script=None):
         texts = [_text_of(message) for message in body.get("messages", [])] or [body["prompt"]]
         length = max(1, sum(len(text.split()) for text in texts))
         if self.only_listed and body["model"] not in self.models:
@@ -174,7 +177,7 @@ class FakeServer:
             )
         if (body.get("top_logprobs") or 0) > 20:
             return Fault(400, "Requested sample logprobs is greater than max allowed: 20", param="logprobs")
-        answer = self.script(body)
+        answer = (script or self.script)(body)
         answer = await answer if inspect.isawaitable(answer) else answer
         if isinstance(answer, Fault):
             return answer
