@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from arena import background
+from arena.calls import cascade
 from arena.calls.rows import total_cost
+from arena.models.cascade import Reader
 from arena.store.encoding import digest, request_json
 from arena_judges.chat import Reply, Request
 
@@ -26,6 +28,8 @@ class LedgerModel:
     run_id: str | None = None
     budget_id: str | None = None
     revision: str | None = None  # in place of the one in its settings
+    reader: Reader = field(default_factory=Reader)  # how a cascade compares its members' answers
+    escalated: list[bool] = field(default_factory=list)  # of each request to a cascade
     keys: list[str] = field(default_factory=list)
     replies: list[Reply] = field(default_factory=list)
 
@@ -44,6 +48,7 @@ class LedgerModel:
 
     def describe(self, request: Request) -> tuple[str, Request, dict[str, Any]]:
         """The call's key, the request as it is sent, and the request as it is stored."""
+        request = self.client.prompted(request)
         if self.seed is not None and request.sampling.seed is None:
             request = replace(request, sampling=replace(request.sampling, seed=self.seed))
         stored = request_json(request, self.sample)
@@ -57,6 +62,8 @@ class LedgerModel:
         return self._key(stored, "") if self.salt and self.salt == self.run_id else None
 
     async def ask(self, request: Request) -> Reply:
+        if self.client.members:
+            return await cascade.ask(self, request)
         key, request, stored = self.describe(request)
         key, reply = await background.on_loop(self.ledger.answer(self, key, request, stored))
         self.keys.append(key)

@@ -108,7 +108,7 @@ def workflow_id(job: Job) -> str:
 
 
 def enqueue(job: Job, shard_size: int, in_batches: bool = False) -> None:
-    """Safe to repeat. A workflow that only waits, for its shards or a batch, must not take a shard's place."""
+    """Safe to repeat. A workflow that only waits, for its shards or a batch, takes no shard's place."""
     model = next(iter(job.identities.values()), "recorded")
     partition = model if job.size <= shard_size and not in_batches else job.id
     with SetWorkflowID(workflow_id(job)), SetEnqueueOptions(queue_partition_key=partition):

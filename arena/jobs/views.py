@@ -92,8 +92,8 @@ def open_batch_warning(service: Service, job_id: str) -> str | None:
     calls = count(sum(batch.size for batch in batches), "call")
     if all(batch.cancelled for batch in batches):
         return (
-            f"The provider is still stopping a batch of {calls}. To store the replies that it has billed, run "
-            f"`arena cancel {job_id}` again, or `arena resume {job_id}`, within 29 days."
+            f"The provider is still stopping a batch of {calls}. To store the replies that it has billed, "
+            f"run `arena cancel {job_id}` again, or `arena resume {job_id}`, within 29 days."
         )
     return (
         f"A batch of {calls} goes on at the provider, and is not counted in what was spent. "

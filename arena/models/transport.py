@@ -35,7 +35,7 @@ class Transport(ABC):
 
     async def fetch_any(self, url: str, body: Json) -> Any:
         """Any JSON value, from a server whose replies have no known shape."""
-        async with self._open(url, _encoded(body)) as chunks:
+        async with self._open(url, encoded(body)) as chunks:
             text = b"".join([chunk async for chunk in chunks])
         try:
             return json.loads(text.decode("utf-8-sig", errors="replace"))

@@ -4,24 +4,30 @@ import asyncio
 import json
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 from sqlmodel import select
 
 import arena
 from arena.calls.batches import following
+from arena.job_kinds import plan_jobs
 from arena.jobs import ending
-from arena.jobs.follow import finish_jobs
+from arena.jobs.follow import do_jobs, finish_jobs
 from arena.jobs.views import job_view
+from arena.judging.audit import AuditRequest
 from arena.runs.planning.estimate import estimate
 from arena.runs.planning.plan import plan_runs
+from arena.runs.planning.recorded import plan_answers
 from arena.runs.planning.request import RunRequest
 from arena.runs.start import views_of
 from arena.store.calls import BatchCall, Budget, Call, Hold
 from arena.store.jobs import Job
+from arena_benchmarks.records import Options
 from arena_judges.chat import Request, chat
+from tests.support import fake_wire as wire
 from tests.support.fake_batches import Batch
-from tests.support.fake_server import Answer, Fault, prompt_of
+from tests.support.fake_server import Answer, Fault, default_script, prompt_of
 from tests.support.quiz import asked_number, grade, knows, write_quiz
 from tests.support.waiting import wait_until
 
@@ -211,7 +217,7 @@ def test_a_lost_answer_to_the_submission_sends_nothing_twice(configure, fake, pr
             call = {"model": "m", "messages": [{"role": "user", "content": "What is 0 doubled?"}]}
             calls = {f"theirs-{n}": call for n in range(11)}
             fake.batches.all += [Batch(f"other_{n}", provider == "anthropic", calls) for n in range(3)]
-            return faults.pop()
+        return faults.pop() if faults else None
 
     setattr(fake.batches, "on_create" if arrives else "before_create", others_then_fault)
     assert run()["score"] == 100
@@ -235,7 +241,7 @@ def test_a_judged_run_under_a_budget_takes_no_more_rounds(configure, fake):
     configure("m", "j", provider="openai")
     fake.script = lambda body: grade(8) if body["model"] == "j" else RIGHT(body)
     done = arena.run(write_quiz(20, answers=False), "m", judge="j", batch=True, budget=5)[0]
-    assert (done["status"], sizes(fake)) == ("done", [18, 1, 18])
+    assert (done["status"], sizes(fake)) == ("done", [19, 19])
 
 
 def test_ctrl_c_leaves_the_batch_going_and_a_new_budget_counts_it(configure, fake, caplog):
@@ -305,6 +311,25 @@ def test_a_shared_start_is_marked_for_the_cache(configure, fake):
     configure("m", provider="anthropic")
     run(system="Be brief.\n" * 300)
     assert all("cache_control" in json.dumps(call["system"]) for call in fake.batches.all[0].calls.values())
+
+
+def test_imported_batch_results_are_priced_at_the_batch_rate(configure):
+    service, answer = configure("m"), Answer("0", input_tokens=2_000_000, output_tokens=0)
+    lines = [
+        {"custom_id": "q0", "response": {"status_code": 200, "body": wire.chat({"model": "m"}, answer)}},
+        {"custom_id": "q1", "result": {"type": "succeeded", "message": wire.message({"model": "m"}, answer)}},
+        {"custom_id": "q2", "response": wire.chat({"model": "m"}, answer)},
+    ]
+    Path("results.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    plan = plan_answers(service, write_quiz(3), Path("results.jsonl"), "m", Options(), local=True)
+    assert [plan.replies[f"q{n}", 0][0].cost_usd for n in range(3)] == [1, 1, 2]
+
+
+def test_an_audit_goes_in_batches_too(configure, fake):
+    service = configure("j", provider="openai")
+    fake.script = default_script
+    (job,) = do_jobs(service, plan_jobs(service, AuditRequest(judge="j", batch=True), local=True))
+    assert (job.status, fake.count < 5 < sum(sizes(fake))) == ("done", True)
 
 
 def test_a_dry_run_shows_both_prices(configure):

@@ -1,4 +1,4 @@
-"""Follows a batch to its end and stores its replies. Any process can, since the database holds all it needs."""
+"""Follows a batch to its end and stores its replies. Any process can: the database holds all it needs."""
 
 import asyncio
 import time

@@ -30,8 +30,8 @@ TICK_SECONDS = 0.1
 # While the job has other work, such as live calls: since the last call came, and since the first.
 QUIET_SECONDS, GATHER_SECONDS = 10.0, 600.0
 BUDGET_NOTE = (
-    "The budget cannot cover the most that all its calls could cost, so they go in several batches, one after "
-    'another. A budget of what --dry-run shows "at most", or a lower --max-tokens, makes that quicker.'
+    "The budget cannot cover the most that all its calls could cost, so they go in several batches, one "
+    'after another. A budget of what --dry-run shows "at most", or a lower --max-tokens, makes that quicker.'
 )
 
 
@@ -82,14 +82,15 @@ class Gatherer:
             for batch in await self._batches.in_database(records.open_batches, same_model):
                 await self._batches.follow(batch.id)
         if not self._drop_settled():
-            return None
+            return
         hold = await self._hold_first()
         orders, affordable = self._next(hold)
         try:
             batch_id, size = await self._batches.send(self._api, self._job.id, orders[:affordable], hold)
         except Fault as fault:  # one that is too large is turned away as if it were one long prompt
             fault.kind = Kind.OVER_TIER if fault.kind is Kind.TOO_LONG else fault.kind
-            return self._deliver([order for order in orders if order.sent] or orders, Ending({}, fault))
+            self._deliver([order for order in orders if order.sent] or orders, Ending({}, fault))
+            return
         if not size:
             raise ModelUnusable("The job was stopped before its next batch was sent.")
         delivering = self._batches.start(self._follow(batch_id, orders[:size]))
@@ -127,15 +128,16 @@ class Gatherer:
             if self._job.budget_id:
                 await self._ledger.guard(self._job.budget_id).refresh()
         except Exception as error:
-            return _end(orders, error)
-        self._deliver(orders, ending)
+            _end(orders, error)
+        else:
+            self._deliver(orders, ending)
 
     def _deliver(self, orders: Sequence[Order], ending: Ending) -> None:
         refusal = ending.refusal
         if refusal and refusal.kind is Kind.OVER_TIER and len(orders) > 1:
             self._room = min(self._room or MOST_CALLS, (len(orders) + 1) // 2)
         elif refusal:
-            return _end(orders, turned_away(self._client, refusal))
+            _end(orders, turned_away(self._client, refusal))
         _end(orders, ending)
 
 

@@ -115,11 +115,11 @@ class Rounds:
         with self.working():
             async with self._alone(seat, key):
                 while not (found := await self._find(seat, client, key, request)):
-                    if seat.is_live or not (self._job.batch or client.settings.batch) or not model.is_chat:
+                    if not (self._job.batch or client.settings.batch) or not model.is_chat:
                         return await live()
                     if may_batch(client.settings) and (tried := await self._try_live(model, request, live)):
                         return tried
-                    if not (gatherer := await self._gatherer(client)):
+                    if seat.is_live or not (gatherer := await self._gatherer(client)):
                         return await live()
                     with self._waiting(seat):
                         ending = await gatherer.place(order := Order(model, key, request, stored))
@@ -197,8 +197,7 @@ class Rounds:
             except Fault as fault:  # some servers answer any unknown path with a page, or with 501
                 if fault.kind not in absent and (is_known or fault.kind is not Kind.BROKEN):
                     raise turned_away(client, fault) from None
-        if client.settings.provider != "cascade":  # its members speak for themselves
-            await self._note(f"{client.name} has no batch API, so it was asked live, at its usual price.")
+        await self._note(f"{client.name} has no batch API, so it was asked live, at its usual price.")
         return None
 
     async def _note(self, text: str) -> None:
