@@ -15,7 +15,7 @@ from arena.job_kinds import plan_jobs
 from arena.jobs import ending
 from arena.jobs.follow import do_jobs, finish_jobs
 from arena.jobs.views import job_view
-from arena.judging.audit import AuditRequest
+from arena.judging.battles import JudgeRequest
 from arena.runs.planning.estimate import estimate
 from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.recorded import plan_answers
@@ -29,6 +29,7 @@ from tests.support import fake_wire as wire
 from tests.support.fake_batches import Batch
 from tests.support.fake_server import Answer, Fault, default_script, prompt_of
 from tests.support.quiz import asked_number, grade, knows, write_quiz
+from tests.support.votes import load
 from tests.support.waiting import wait_until
 
 both = pytest.mark.parametrize("provider", ["openai", "anthropic"])
@@ -325,11 +326,13 @@ def test_imported_batch_results_are_priced_at_the_batch_rate(configure):
     assert [plan.replies[f"q{n}", 0][0].cost_usd for n in range(3)] == [1, 1, 2]
 
 
-def test_an_audit_goes_in_batches_too(configure, fake):
+def test_judging_a_pool_goes_in_batches_too(configure, fake):
     service = configure("j", provider="openai")
     fake.script = default_script
-    (job,) = do_jobs(service, plan_jobs(service, AuditRequest(judge="j", batch=True), local=True))
-    assert (job.status, fake.count < 5 < sum(sizes(fake))) == ("done", True)
+    battle = {"model_a": "a", "model_b": "b", "winner": "model_a", "response_a": "Yes.", "response_b": "No."}
+    load(service, [battle | {"prompt": f"Is {n} even?"} for n in range(6)])
+    (job,) = do_jobs(service, plan_jobs(service, JudgeRequest(judge="j", pool="p", batch=True), local=True))
+    assert (job.status, fake.count, sizes(fake)) == ("done", 1, [11])
 
 
 def test_a_dry_run_shows_both_prices(configure):

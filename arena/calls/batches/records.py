@@ -45,7 +45,7 @@ def holding(store: Store, keys: list[str]) -> list[str | None]:
     """For each call, the open batch that it is in."""
     query = select(col(BatchCall.key), col(BatchCall.batch_id)).where(col(BatchCall.key).in_(keys))
     with store.read() as session:
-        found = dict(session.execute(query).tuples().all())
+        found = dict(session.execute(query).all())
     return [found.get(key) for key in keys]
 
 
