@@ -59,8 +59,8 @@ def examine(start: bool = False, full: bool = False) -> Iterator[Check]:
             return
         for name in dict.fromkeys(filter(None, [*service.models.names(), service.models.default_judge()])):
             yield (model := _checked(f"model {name}", partial(_model, service, name, start)))
-            is_server = service.models.get(name).settings.provider not in SYSTEMS
-            if full and is_server and model.detail.startswith(ANSWERED):
+            is_tried = full and model.detail.startswith(ANSWERED)
+            if is_tried and service.models.get(name).settings.provider not in SYSTEMS:
                 yield from _abilities(service, name)
         if warning := service.models.daily_limit_warning():
             yield Check("daily limit", "warning", warning)
