@@ -245,7 +245,7 @@ def test_a_judged_run_under_a_budget_takes_no_more_rounds(configure, fake):
     assert (done["status"], sizes(fake)) == ("done", [19, 19])
 
 
-def test_ctrl_c_leaves_the_batch_going_and_a_new_budget_counts_it(configure, fake, caplog):
+def test_ctrl_c_leaves_the_batch_going_and_a_new_budget_counts_it(either_database, configure, fake, caplog):
     service = configure("m", provider="openai")
     job_id = interrupted(service, fake)
     assert f"`arena resume {job_id}` collects it" in caplog.text
