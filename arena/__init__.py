@@ -5,16 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from arena.api import cancel as cancel
+    from arena.api import close_study as close_study
     from arena.api import compare as compare
+    from arena.api import create_study as create_study
     from arena.api import delete as delete
     from arena.api import export_run as export_run
     from arena.api import import_run as import_run
+    from arena.api import invite_raters as invite_raters
     from arena.api import items as items
     from arena.api import list_jobs as list_jobs
     from arena.api import list_runs as list_runs
+    from arena.api import open_study as open_study
     from arena.api import report_history as report_history
+    from arena.api import report_study as report_study
     from arena.api import resume as resume
+    from arena.api import revoke_rater as revoke_rater
     from arena.api import run as run
+    from arena.api import study_status as study_status
     from arena.api import tag as tag
     from arena.decisions.ci import check as check
     from arena.errors import InputError as InputError
@@ -48,6 +55,13 @@ _EXPORTS = {
     "list_jobs": "arena.api:list_jobs",
     "resume": "arena.api:resume",
     "cancel": "arena.api:cancel",
+    "create_study": "arena.api:create_study",
+    "invite_raters": "arena.api:invite_raters",
+    "revoke_rater": "arena.api:revoke_rater",
+    "study_status": "arena.api:study_status",
+    "open_study": "arena.api:open_study",
+    "close_study": "arena.api:close_study",
+    "report_study": "arena.api:report_study",
     "import_log": "arena.runs.planning.logs:import_log",
     "rate": "arena.votes.rating:rate",
     "check_math": "arena_judges.rules.math:check",

@@ -15,6 +15,7 @@ from arena.store.audits import Trial
 from arena.store.jobs import ACTIVE, IdempotencyKey, Job, Step
 from arena.store.live import IssuedBattle
 from arena.store.runs import QuestionSet, Run, RunAnswer, RunResult, StoredItem
+from arena.store.studies import Study
 from arena.versions import parse
 from arena.votes import pools
 from arena.wording import count, dollars
@@ -123,11 +124,16 @@ def delete_votes(
     """A judging job goes too where it lists battles, or counts verdicts, that are no longer there."""
     with service.store.read() as session:
         jobs = [job for job in session.scalars(select(Job)) if job.settings.get("pool") == pool]
+        is_a_study = session.get(Study, pool) is not None
     if judge:
         jobs = [job for job in jobs if job.settings.get("judge") in (judge, parse(judge)[0])]
     _require_ended(jobs)
     found = pools.delete_from_pool(service, pool, judge, import_id, preview=preview)
     job_ids = [job.id for job in jobs]
+    if is_a_study and found["votes"]:
+        found["warnings"].append(
+            f"The study {pool} stays, with its answers and raters, but loses these votes."
+        )
     if jobs:
         found["warnings"].append(
             f"The list of jobs loses {first_few(job_ids)}. Verdicts that are not deleted stay."
