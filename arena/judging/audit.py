@@ -1,8 +1,8 @@
 """Puts a judge through the probes, as a kind of job. No other report spends money."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -21,7 +21,8 @@ from arena.store.jobs import Job
 from arena_benchmarks.records import Attempt
 from arena_judges.chat import Reply
 from arena_judges.llm.asking import together
-from arena_judges.llm.pairwise import judge_order
+from arena_judges.llm.judge import Judge, Models
+from arena_judges.llm.rubric import Guide
 
 CALLS_PER_PAIR = 10
 
@@ -45,12 +46,13 @@ class Audit:
 
 
 def plan_audit(service: Service, request: AuditRequest, local: bool) -> JobPlan:
-    [judge] = judges.choose(service, request.judge or None, local)
+    judge = judges.find(service, *judges.choose(service, request.judge or None, local))
     pairs = find_pairs(service, request.benchmark, request.limit)
     # Taking turns makes a judge that favours one position score one half, not none or all.
     tasks = [{"pair": pair, "right_first": number % 2 == 0} for number, pair in enumerate(pairs)]
-    same = [request.benchmark, request.limit]
-    return plan_steps(service, "audit", f"Audit of {judge}", [judge], same, {"judge": judge}, tasks)
+    same = [request.benchmark, request.limit, *[judge.name, judge.version] * judge.is_own]
+    settings = {"judge": judge.name, "as": judge.as_json()}
+    return plan_steps(service, "audit", f"Audit of {judge.name}", judge.models, same, settings, tasks)
 
 
 def audit_judge(
@@ -75,7 +77,8 @@ def audit_judge(
 def audit_of(service: Service, job: Job) -> Audit:
     work, judge = AuditWork(service, job), job.settings["judge"]
     tried, too_long = {step.task["pair"][0] for step in work.steps("tried")}, len(work.steps(TOO_LONG))
-    of_judge = select(Trial).filter_by(judge=judge, identity=job.identities[judge]).order_by(col(Trial.pair))
+    version = job.settings["as"]["version"] if "as" in job.settings else job.identities[judge]
+    of_judge = select(Trial).filter_by(judge=judge, identity=version).order_by(col(Trial.pair))
     with service.store.read() as session:
         trials = [trial for trial in session.exec(of_judge) if trial.pair in tried]
     error = None if job.status == "done" else job.error or "It was cancelled."
@@ -88,30 +91,33 @@ class AuditWork(StepWork):
 
     async def step(self, task: dict[str, Any], ask: Ask) -> tuple[str, dict[str, Any]]:
         pair = await self.in_thread(load_pair, self.service, *task["pair"])
-        models = [ask(self.job.settings["judge"], "audit", sample=sample) for sample in (0, 1)]
-        await self.in_thread(_store, self.service, await _try(models, pair, task["right_first"]))
+        judge = judges.of_job(self.service, self.job.settings)
+        models = [{name: ask(name, "audit", sample=sample) for name in judge.models} for sample in (0, 1)]
+        await self.in_thread(_store, self.service, await _try(judge, models, pair, task["right_first"]))
         return "tried", {}
 
 
-async def _try(models: Sequence[LedgerModel], pair: AuditPair, right_first: bool) -> Trial:
+async def _try(
+    judge: Judge, models: Sequence[Mapping[str, LedgerModel]], pair: AuditPair, right_first: bool
+) -> Trial:
     right, wrong = pair.right.response or "", pair.wrong.response or ""
-    planted = plant_number(right, pair.item.answer or "")
+    planted = plant_number(right, pair.item.accepted[0])
     if planted and await _is_right(pair, Reply(planted)) is not False:
         planted = None
     shown = showings(right, wrong, planted, right_first)
-    picks = await together(_pick(models[showing.sample], pair, showing) for showing in shown.values())
-    own_answer = (await pair.benchmark.answer(pair.item, models[0]))[0]
+    picks = await together(_pick(judge, models[showing.sample], pair, showing) for showing in shown.values())
+    own_answer = (await pair.benchmark.answer(pair.item, models[0][judge.models[0]]))[0]
     return Trial(
-        judge=models[0].name,
+        judge=judge.name,
         pair=pair.key,
-        identity=models[0].client.identity,
+        identity=judge.version,
         benchmark=pair.name,
         item_id=pair.item.id,
         right_run=pair.right.run_id,
         wrong_run=pair.wrong.run_id,
         solved=await _is_right(pair, own_answer),
         picks=dict(zip(shown, picks, strict=True)),
-        cost_usd=total_cost(model.cost_usd for model in models),
+        cost_usd=total_cost(model.cost_usd for sample in models for model in sample.values()),
         created_at=time.time(),
     )
 
@@ -120,10 +126,14 @@ async def _is_right(pair: AuditPair, reply: Reply) -> bool | None:
     return (await pair.benchmark.grade(Attempt(pair.item, [reply]))).correct
 
 
-async def _pick(judge: LedgerModel, pair: AuditPair, shown: Showing) -> str | None:
+async def _pick(judge: Judge, models: Models, pair: AuditPair, shown: Showing) -> str | None:
     answers = (shown.right, shown.wrong) if shown.right_first else (shown.wrong, shown.right)
     reference = pair.reference if shown.with_reference else None
-    pick = (await judge_order(judge, pair.benchmark.prompt(pair.item), *answers, reference=reference)).pick
+    question, guide = pair.benchmark.prompt(pair.item), Guide(reference=reference)
+    # Even a tiny judge gives its reason here.
+    pick = (
+        await replace(judge, terse=()).compare(models, question, *answers, guide, both_orders=False)
+    ).winner
     if pick in (None, "tie"):
         return pick
     return "right" if (pick == "a") == shown.right_first else "wrong"

@@ -13,6 +13,7 @@ from arena.service import Service
 from arena.store.encoding import digest
 from arena.store.runs import Run, RunResult
 from arena_benchmarks.base import Benchmark
+from arena_benchmarks.common.judged import any_of
 from arena_benchmarks.errors import unknown
 from arena_benchmarks.records import Item, Outcome
 
@@ -32,9 +33,11 @@ class AuditPair:
 
     @property
     def reference(self) -> str:
-        answer, choices = self.item.answer or "", self.item.choices
-        by_letter = dict(zip(ascii_uppercase, choices, strict=False))
-        return f"{answer}. {by_letter[answer]}" if answer in by_letter else answer
+        by_letter = dict(zip(ascii_uppercase, self.item.choices, strict=False))
+        return (
+            any_of([f"{key}. {by_letter[key]}" if key in by_letter else key for key in self.item.accepted])
+            or ""
+        )
 
 
 def find_pairs(service: Service, name: str | None, limit: int) -> list[tuple[str, Place, Place]]:
@@ -83,12 +86,12 @@ def _answers(service: Service, run: Run, benchmark: Benchmark) -> Iterator[tuple
         item = items[position]
         if (
             correct is None
-            or not item.answer
+            or not any(item.accepted)
             or (not correct and any(right for right, _ in facts.get("by_rule", {}).values()))
         ):
             continue
         if len(prompt := benchmark.prompt(item)) <= LONGEST_PROMPT:
-            yield digest([prompt, item.answer]), correct, (run.id, position, sample)
+            yield digest([prompt, *item.accepted]), correct, (run.id, position, sample)
 
 
 def _result(session: Session, place: Place) -> RunResult:

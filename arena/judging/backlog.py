@@ -1,13 +1,14 @@
 """Finds the battles of a pool that a judge has yet to decide, and stores its verdicts on them."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import func, select
 from sqlmodel import col
 
-from arena.calls.ledger import LedgerModel
+from arena.calls.ledger import LedgerModel, total_cost
 from arena.calls.rows import blank_calls
 from arena.errors import InputError, NotFound
 from arena.service import Service
@@ -17,10 +18,12 @@ from arena.store.votes import Battle, Vote
 from arena.versions import Version
 from arena.votes.ballot import Conversation
 from arena.votes.counts import pools
+from arena.votes.labels import as_vote
 from arena.votes.reading import cast_by
 from arena.votes.writing import add_vote, set_judge_version
 from arena_benchmarks.errors import unknown
-from arena_judges.llm.pairwise import PairVerdict
+from arena_judges.llm.judge import Judge, Verdict
+from arena_judges.llm.rubric import PASS_FAIL, Guide
 from arena_judges.thinking import split_thinking
 
 _CALLS_AT_ONCE = 500
@@ -33,17 +36,19 @@ class Backlog:
     without_texts: int
 
 
-def find(service: Service, pool: str, judge: str, limit: int | None) -> Backlog:
+def find(service: Service, pool: str, judge: Judge, limit: int | None, labels: bool) -> Backlog:
     """`limit` takes a fixed sample, decided or not, so that repeating a command pays for nothing more."""
-    has_texts = col(Battle.conversation_a).is_not(None) & col(Battle.conversation_b).is_not(None)
+    second = col(Battle.conversation_a if labels else Battle.conversation_b).is_not(None)
+    has_texts = col(Battle.conversation_a).is_not(None) & second
     in_pool = col(Battle.pool) == pool
-    version = Version(judge, service.models.get(judge).identity)
+    version = Version(judge.name, judge.version)
     _adopt(service, pool, version)
     with service.store.read() as session:
         total = session.scalar(select(func.count()).where(in_pool)) or 0
         readable = select(col(Battle.id), col(Battle.key)).where(in_pool, has_texts)
         rows = session.execute(readable.order_by(Battle.id)).all()
         voted = set(session.scalars(select(col(Vote.battle_id)).where(cast_by(pool, version))))
+        guided = session.scalar(select(func.count(col(Battle.reference))).where(in_pool))
     if not total:
         names = [known.name for known in pools(service)]
         hint = "Vote on the battle page, or load votes with `arena import votes`."
@@ -54,6 +59,11 @@ def find(service: Service, pool: str, judge: str, limit: int | None) -> Backlog:
         raise InputError(
             f"None of the {total:,} battles in {pool} has its texts, so a judge has nothing to read. "
             "Import a file with the conversations, or a judge's recorded verdicts with --judge."
+        )
+    if judge.needs_reference and not guided:
+        raise InputError(
+            f"The prompt of {judge.name} has the slot {{reference}}, but nothing in {pool} has a reference. "
+            "Import labels with a reference column, or remove the slot."
         )
     twins: dict[str, list[str]] = {}
     for row in rows:
@@ -84,14 +94,15 @@ def _adopt(service: Service, pool: str, judge: Version) -> None:
             set_judge_version(session, adopted, judge.hash)
 
 
-def texts(service: Service, battle_id: str) -> tuple[str, str, str] | None:
+def texts(service: Service, battle_id: str) -> tuple[str, list[str], Guide] | None:
     """The opening prompt and what each side made of it, or None if the battle is gone or has no answers."""
     with service.store.read() as session:
         battle = session.get(Battle, battle_id)
-    if battle is None:
+    if battle is None or battle.conversation_a is None:
         return None
-    (prompt, a), (_, b) = _split(battle.conversation_a or []), _split(battle.conversation_b or [])
-    return None if a is None or b is None else (prompt, a, b)
+    sides = [_split(side) for side in (battle.conversation_a, battle.conversation_b) if side is not None]
+    answers = [answer for _, answer in sides if answer is not None]
+    return (sides[0][0], answers, Guide(reference=battle.reference)) if len(answers) == len(sides) else None
 
 
 def _split(conversation: Conversation) -> tuple[str, str | None]:
@@ -120,20 +131,26 @@ def paid_since(service: Service, keys: Sequence[str], start: float) -> dict[str,
         return dict(session.execute(new).all())
 
 
-def store(service: Service, battle_id: str, judge: LedgerModel, verdict: PairVerdict) -> None:
+def store(
+    service: Service, battle_id: str, judge: Judge, models: Collection[LedgerModel], verdict: Verdict
+) -> None:
+    calls = [key for model in models for key in model.keys]
+    key = digest(["judge", judge.name, judge.version, battle_id])
+    detail: dict[str, Any] = {"calls": calls} | ({"criteria": verdict.criteria} if verdict.criteria else {})
+    fields: dict[str, Any] = {"judge": judge.name, "judge_version": judge.version, "detail": detail}
+    fields |= {"confidence": verdict.confidence, "cost_usd": total_cost(model.cost_usd for model in models)}
     with service.store.write() as session:
         battle = session.get(Battle, battle_id, with_for_update={"read": True})
         if battle is None:  # its voter asked to be forgotten while the judge was reading
-            blank_calls(session, judge.keys)
+            blank_calls(session, calls)
+        elif verdict.value is not None and battle.conversation_b is None:
+            detail |= {"reason": verdict.reason, "bounds": judge.bounds}
+            mark = bool(verdict.value) if judge.scale == PASS_FAIL else verdict.value
+            add_vote(session, as_vote(battle, mark, key, **fields))
         elif verdict.winner:
-            vote = Vote(
-                key=digest(["judge", judge.name, judge.client.identity, battle_id]),
-                battle_id=battle_id,
-                pool=battle.pool,
-                judge=judge.name,
-                judge_version=judge.client.identity,
-                winner=verdict.winner,
-                detail={"orders": verdict.orders, "calls": judge.keys},
-                cost_usd=judge.cost_usd,
+            pairs = list(verdict.orders.values())
+            detail |= {"reason": verdict.reason} if judge.is_own else {}
+            detail["orders"] = pairs[0].orders if len(pairs) == 1 else []
+            add_vote(
+                session, Vote(key=key, battle_id=battle_id, pool=battle.pool, winner=verdict.winner, **fields)
             )
-            add_vote(session, vote)

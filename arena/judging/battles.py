@@ -1,6 +1,7 @@
 """A judge deciding a pool's stored battles, in both orders, as a kind of job."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -8,19 +9,24 @@ from sqlmodel import col
 from typing_extensions import TypedDict
 
 from arena import wording
+from arena.errors import InputError
 from arena.jobs.views import spent
 from arena.jobs.work import FAILED, TOO_LONG, Ask, JobPlan, JobRequest, StepWork, plan_steps
 from arena.judging import backlog
 from arena.runs import judges
 from arena.service import Service
 from arena.store.calls import Call
+from arena.store.encoding import digest
 from arena.store.jobs import Job
 from arena.store.votes import LIVE_POOL
-from arena_judges.llm.pairwise import judge_pair
+from arena.votes.labels import holds_labels, is_graded
+from arena_judges.llm.judge import Judge
+from arena_judges.llm.rubric import PAIRWISE, Rubric
+from arena_judges.llm.starters import STARTERS
 
 
 class JudgeRequest(JobRequest):
-    """Have a judge decide a pool's battles."""
+    """Have a judge decide a pool's battles, or its labelled answers."""
 
     kind: Literal["judge"] = "judge"
     judge: str | None = Field(None, description="By default, the settings' judge.")
@@ -46,6 +52,8 @@ class Judging(TypedDict):
     job: str
     pool: str
     judge: str
+    labels: bool  # the pool holds single answers, not pairs
+    undecided: int  # by every judge of a cascade
     counts: JudgingCounts
     status: str
     error: str | None
@@ -54,17 +62,31 @@ class Judging(TypedDict):
 
 
 def plan_judging(service: Service, request: JudgeRequest, local: bool) -> JobPlan:
-    [judge] = judges.choose(service, request.judge, local)
-    todo = backlog.find(service, request.pool, judge, request.limit)
+    judge = judges.find(service, *judges.choose(service, request.judge, local))
+    if labels := holds_labels(service, request.pool):
+        judge = _for_labels(service, judge, request.pool)
+    todo = backlog.find(service, request.pool, judge, request.limit, labels)
     return plan_steps(
         service,
         "judge",
-        f"{judge} judges {request.pool}",
-        [judge],
-        [request.pool, request.limit],
-        {"judge": judge, "pool": request.pool, "earlier": todo.decided, "without_texts": todo.without_texts},
+        f"{judge.name} judges {request.pool}",
+        judge.models,
+        [request.pool, request.limit, *[judge.name, judge.version] * judge.is_own],
+        {"judge": judge.name, "as": judge.as_json(), "pool": request.pool, "labels": labels}
+        | {"earlier": todo.decided, "without_texts": todo.without_texts},
         [{"battle": battle_id} for battle_id in todo.open_ids],
     )
+
+
+def _for_labels(service: Service, judge: Judge, pool: str) -> Judge:
+    """A model with no prompt of its own passes or fails the answers, where that is what people did."""
+    if judge.scale == PAIRWISE:
+        raise InputError(f"The judge {judge.name} compares two answers, but {pool} holds single ones.")
+    with service.store.read() as session:
+        if judge.is_own or is_graded(session, pool):
+            return judge
+    starter = STARTERS["correct"]
+    return replace(judge, version=digest([judge.version, starter]), rubric=Rubric(**starter))
 
 
 class PoolWork(StepWork):
@@ -75,14 +97,18 @@ class PoolWork(StepWork):
         texts = await self.in_thread(backlog.texts, self.service, task["battle"])
         if texts is None:
             return "without_texts", {}
-        judge = ask(self.job.settings["judge"], "judge")
-        verdict = await judge_pair(judge, *texts, explain=not judge.client.is_weak)
-        # Both calls are paid for, so the verdict is kept even if the job is cancelled now.
-        await asyncio.shield(self.in_thread(backlog.store, self.service, task["battle"], judge, verdict))
-        return (
-            "unreadable" if verdict.winner is None else "judged" if verdict.consistent else "inconsistent",
-            {},
-        )
+        (prompt, answers, guide), judge = texts, judges.of_job(self.service, self.job.settings)
+        models = {name: ask(name, "judge") for name in judge.models}
+        if len(answers) == 1:
+            verdict = await judge.grade(models, prompt, answers[0], guide)
+        else:
+            verdict = await judge.compare(models, prompt, answers[0], answers[1], guide)
+        # The calls are paid for, so the verdict is kept even if the job is cancelled now.
+        keep = self.in_thread(backlog.store, self.service, task["battle"], judge, models.values(), verdict)
+        await asyncio.shield(keep)
+        if verdict.value is None:
+            return "undecided" if verdict.undecided else "unreadable", {}
+        return "inconsistent" if verdict.winner == "tie" and not verdict.consistent else "judged", {}
 
 
 def judging_of(service: Service, job: Job) -> Judging:
@@ -100,23 +126,28 @@ def judging_of(service: Service, job: Job) -> Judging:
         too_long=found[TOO_LONG],
         failed=found[FAILED],
     )
+    noun = "answer" if job.settings.get("labels") else "battle"
     return Judging(
         job=job.id,
         pool=job.settings["pool"],
         judge=job.settings["judge"],
+        labels=job.settings.get("labels", False),
+        undecided=found["undecided"],
         counts=counts,
         status=job.status,
         error=job.error,
         cost_usd=cost,
-        warnings=judges.weak_warnings(service, [job.settings["judge"]]) + _warnings(counts),
+        warnings=judges.weak_warnings(service, list(job.identities))
+        + _warnings(counts, found["undecided"], noun),
     )
 
 
-def _warnings(counts: JudgingCounts) -> list[str]:
+def _warnings(counts: JudgingCounts, undecided: int, noun: str) -> list[str]:
     causes = (
         (counts["without_texts"], "the source has no texts to read"),
         (counts["unreadable"], "the judge's verdict could not be read, in two tries"),
+        (undecided, "no judge of the cascade was sure enough"),
         (counts["too_long"], "the texts are over the judge's context limit, and nothing is cut to fit"),
         (counts["failed"], "a call failed. Repeat the command to try just those again"),
     )
-    return [f"No verdict on {wording.count(n, 'battle')}: {cause}." for n, cause in causes if n]
+    return [f"No verdict on {wording.count(n, noun)}: {cause}." for n, cause in causes if n]

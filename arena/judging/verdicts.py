@@ -1,25 +1,23 @@
 """One verdict at once, from a judge or a panel: the same objects in Python and over REST."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
-from statistics import fmean
-from typing import Any, Literal, TypeVar
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
 
 from typing_extensions import TypedDict
 
 from arena import background
-from arena.calls.ledger import total_cost
+from arena.calls.ledger import LedgerModel, total_cost
 from arena.errors import InputError, TooLarge
 from arena.runs import judges
 from arena.service import Service
 from arena_judges.chat import ContextOverflow
-from arena_judges.llm.asking import together
-from arena_judges.llm.pairwise import OTHER_SLOT, judge_pair
-from arena_judges.llm.single import grade_single
+from arena_judges.llm.judge import PICKS, UNDECIDED, Judge, Verdict
+from arena_judges.llm.pairwise import OTHER_SLOT
+from arena_judges.llm.rubric import PAIRWISE, PASS_FAIL, Guide
 from arena_judges.llm.verdicts import Pick
 from arena_judges.thinking import split_thinking
 
-T = TypeVar("T")
 Judges = str | Sequence[str] | None
 
 
@@ -30,15 +28,21 @@ class SingleMember(TypedDict):
     cost_usd: float | None
 
 
-class SingleView(TypedDict):
-    """`score` is from 1 to 10: the mean of the judges whose verdict could be read, or null if none could."""
-
-    score: float | None
+class Outcome(TypedDict):
     outcome: Literal["scored", "ungraded"]
-    reason: str | None
-    judges: list[SingleMember]
+    criteria: dict[str, float]  # of an own judge that names some; for a pair, the share of `a`
+    confidence: float | None
     cost_usd: float | None
     warnings: list[str]
+
+
+class SingleView(Outcome):
+    """`score` is from 1 to 10, or on an own judge's scale, where a pass is 1. Null is no verdict."""
+
+    score: float | None
+    passed: bool | None  # from a pass-fail judge
+    reason: str | None
+    judges: list[SingleMember]
 
 
 class Order(TypedDict):
@@ -57,110 +61,105 @@ class PairMember(TypedDict):
     cost_usd: float | None
 
 
-class PairView(TypedDict):
+class PairView(Outcome):
     """A judge whose two orders disagree is not `consistent`, and says tie. A panel goes by majority."""
 
     winner: Pick | None
     consistent: bool | None
-    outcome: Literal["scored", "ungraded"]
     judges: list[PairMember]
-    cost_usd: float | None
-    warnings: list[str]
-
-
-@dataclass(frozen=True, slots=True)
-class Guide:
-    rubric: str | None = None
-    reference: str | None = None
-    checklist: Sequence[str] = ()
 
 
 async def single(
     service: Service, names: Sequence[str], prompt: str, answer: str, guide: Guide
 ) -> SingleView:
+    judge, models, guide = _ready(service, names, prompt, guide)
+    if judge.scale == PAIRWISE:
+        raise InputError(f"The judge {judge.name} compares two answers. Ask it for a pairwise verdict.")
+    verdict = await _whole(judge, judge.grade(models, prompt, split_thinking(answer)[0], guide))
     members = [
-        SingleMember(judge=name, score=verdict.score, reason=verdict.reason, cost_usd=cost)
-        for name, verdict, cost in await _ask(service, names, grade_single, prompt, [answer], guide)
+        SingleMember(judge=name, score=marks.value, reason=marks.reason, cost_usd=models[name].cost_usd)
+        for name, marks in verdict.members.items()
     ]
-    scores = [member["score"] for member in members if member["score"] is not None]
     return SingleView(
-        score=fmean(scores) if scores else None,
-        outcome="scored" if scores else "ungraded",
+        score=verdict.value,
+        passed=bool(verdict.value) if judge.scale == PASS_FAIL and verdict.value is not None else None,
         reason=members[0]["reason"] if len(members) == 1 else None,
         judges=members,
-        cost_usd=total_cost(member["cost_usd"] for member in members),
-        warnings=_warnings(service, {member["judge"]: member["score"] for member in members}),
+        **_common(service, judge, models, verdict),
     )
 
 
 async def pairwise(
     service: Service, names: Sequence[str], prompt: str, a: str, b: str, guide: Guide
 ) -> PairView:
+    judge, models, guide = _ready(service, names, prompt, guide)
+    a, b = (split_thinking(answer)[0] for answer in (a, b))
+    verdict = await _whole(judge, judge.compare(models, prompt, a, b, guide))
     members = []
-    for name, verdict, cost in await _ask(service, names, judge_pair, prompt, [a, b], guide):
-        orders = [
-            Order(shown_first="a", winner=verdict.first.pick, reason=verdict.first.reason),
-            Order(shown_first="b", winner=OTHER_SLOT[verdict.swapped.pick], reason=verdict.swapped.reason),
-        ]
-        members.append(
-            PairMember(
-                judge=name, winner=verdict.winner, consistent=verdict.consistent, orders=orders, cost_usd=cost
-            )
+    for name, marks in verdict.members.items():
+        member = PairMember(
+            judge=name,
+            winner=PICKS.get(marks.value),
+            consistent=None,
+            orders=[],
+            cost_usd=models[name].cost_usd,
         )
-    winners = [member["winner"] for member in members if member["winner"]]
-    lead = winners.count("a") - winners.count("b")
-    torn = [member["judge"] for member in members if member["consistent"] is False]
-    return PairView(
-        winner=None if not winners else "a" if lead > 0 else "b" if lead < 0 else "tie",
-        consistent=not torn if winners else None,
-        outcome="scored" if winners else "ungraded",
+        if pair := verdict.orders.get(name):
+            member["consistent"] = pair.consistent
+            member["orders"] = [
+                Order(shown_first="a", winner=pair.first.pick, reason=pair.first.reason),
+                Order(shown_first="b", winner=OTHER_SLOT[pair.swapped.pick], reason=pair.swapped.reason),
+            ]
+        members.append(member)
+    view = PairView(
+        winner=verdict.winner,
+        consistent=verdict.consistent if verdict.winner else None,
         judges=members,
-        cost_usd=total_cost(member["cost_usd"] for member in members),
-        warnings=_warnings(service, {member["judge"]: member["winner"] for member in members})
-        + [
-            f"{name} changed its verdict when the answers changed places, which counts as a tie."
-            for name in torn
-        ],
+        **_common(service, judge, models, verdict),
     )
+    view["warnings"] += [
+        f"{member['judge']} changed its verdict when the answers changed places, which counts as a tie."
+        for member in members
+        if member["consistent"] is False
+    ]
+    return view
 
 
-async def _ask(
-    service: Service,
-    names: Sequence[str],
-    judging: Callable[..., Awaitable[T]],
-    prompt: str,
-    answers: Sequence[str],
-    guide: Guide,
-) -> list[tuple[str, T, float | None]]:
-    """Each judge's verdict and its cost. Replies are stored, so the same question is paid for once."""
+def _ready(
+    service: Service, names: Sequence[str], prompt: str, guide: Guide
+) -> tuple[Judge, dict[str, LedgerModel], Guide]:
+    """Replies are stored, so the same question is paid for once."""
     if not prompt.strip():
         raise InputError("The prompt is empty. Give the question that was answered.")
-    texts = [prompt, *(split_thinking(answer)[0] for answer in answers)]
-    checklist = [guide.checklist] if isinstance(guide.checklist, str) else guide.checklist
-    hints: dict[str, Any] = {"rubric": guide.rubric, "reference": guide.reference, "checklist": checklist}
-
-    async def ask(name: str) -> tuple[str, T, float | None]:
-        model = service.ledger.model(name, "judge")
-        try:
-            return (
-                name,
-                await judging(model, *texts, **hints, explain=not model.client.is_weak),
-                model.cost_usd,
-            )
-        except ContextOverflow as error:
-            raise TooLarge(
-                f"The texts are over the context limit of {name}, and nothing is cut to fit. "
-                "Shorten them, or use a judge with a longer context."
-            ) from error
-
-    return await together(map(ask, names))
+    judge = judges.find(service, *names)
+    if judge.needs_reference and not guide.reference:
+        raise InputError(f"The prompt of {judge.name} has the slot {{reference}}. Give a reference.")
+    if isinstance(guide.checklist, str):
+        guide = replace(guide, checklist=[guide.checklist])
+    return judge, {name: service.ledger.model(name, "judge") for name in judge.models}, guide
 
 
-def _warnings(service: Service, verdicts: dict[str, object]) -> list[str]:
-    unread = [name for name, verdict in verdicts.items() if verdict is None]
-    return judges.weak_warnings(service, list(verdicts)) + [
-        f"The verdict of {name} could not be read, in two tries." for name in unread
-    ]
+async def _whole(judge: Judge, verdict: Awaitable[Verdict]) -> Verdict:
+    try:
+        return await verdict
+    except ContextOverflow as error:
+        raise TooLarge(
+            f"The texts are over the context limit of {judge.name}, and nothing is cut to fit. "
+            "Shorten them, or use a judge with a longer context."
+        ) from error
+
+
+def _common(service: Service, judge: Judge, models: Mapping[str, LedgerModel], verdict: Verdict) -> Outcome:
+    unread = [name for name, marks in verdict.members.items() if marks.value is None]
+    return Outcome(
+        outcome="ungraded" if verdict.value is None else "scored",
+        criteria=dict(verdict.criteria),
+        confidence=verdict.confidence,
+        cost_usd=total_cost(model.cost_usd for model in models.values()),
+        warnings=judges.weak_warnings(service, judge.models)
+        + [f"The verdict of {name} could not be read, in two tries." for name in unread]
+        + [UNDECIDED] * verdict.undecided,
+    )
 
 
 def judge_single(
@@ -172,7 +171,7 @@ def judge_single(
     reference: str | None = None,
     checklist: Sequence[str] = (),
 ) -> SingleView:
-    """Grade one answer from 1 to 10. Several judges form a panel, and None is the default judge."""
+    """Grade one answer from 1 to 10, or on an own judge's scale. Several are a panel; None, the default."""
     guide = Guide(rubric, reference, checklist)
     with Service() as service:
         return background.wait(single(service, judges.choose(service, judge), prompt, answer, guide))

@@ -8,9 +8,11 @@ from typing import Any
 
 from arena.calls.ledger import LedgerModel, total_cost
 from arena.runs import cascades, extraction, rows
-from arena.runs.summary import PANEL_MEMBER
+from arena.runs.judges import models_of
 from arena.store.runs import Run
 from arena_benchmarks.base import Benchmark
+from arena_benchmarks.common.judged import PANEL_MEMBER
+from arena_benchmarks.common.own_judged import OwnJudged
 from arena_benchmarks.records import Attempt, Grade, Item, Outcome, Result
 from arena_judges.chat import CallFailed, ContextOverflow, Reply
 
@@ -52,7 +54,7 @@ class Grader:
         graded = []
         for part in range(self.benchmark.parts):
             judges = [
-                self._make_model(name, "judge", **self._shared) for name in self.benchmark.options.judges
+                self._make_model(name, "judge", **self._shared) for name in models_of(self.benchmark.options)
             ]
             grade = mishap or (Grade.ungraded(MISSING) if part >= len(replies) else None)
             grade = grade or await self._grade_part(Attempt(item, replies, part), judges)
@@ -101,6 +103,11 @@ class Grader:
     async def _grade_part(self, attempt: Attempt, judges: list[LedgerModel]) -> Grade:
         if not judges:
             grade = await self.benchmark.grade(attempt)
+        elif isinstance(self.benchmark, OwnJudged):
+            try:
+                grade = await self.benchmark.grade_by(attempt, {judge.name: judge for judge in judges})
+            except (CallFailed, ContextOverflow) as error:
+                grade = _left_out(error, f"the judge {self.benchmark.judge.name}")
         elif len(judges) == 1:
             grade = await self._judge(attempt, judges[0])
         else:

@@ -10,9 +10,9 @@ from arena.service import Service
 from arena.store.runs import Run
 from arena_benchmarks import scoring
 from arena_benchmarks.base import Benchmark
+from arena_benchmarks.common.judged import PANEL_MEMBER
 from arena_benchmarks.records import Estimate, Result, Summary
 
-PANEL_MEMBER = "judge:"  # the prefix of each member's own score among a grade's metrics
 MAX_WARNINGS = 12
 # Leaving these out changes how a reply is made sure of or repeated, not what is measured.
 HARMLESS_TO_DROP = ("seed", "choices", "json_schema")

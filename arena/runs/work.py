@@ -15,6 +15,7 @@ from arena.jobs.ending import is_active
 from arena.jobs.work import FAILED, Done, GaveUp, Progress, Work
 from arena.runs import item_sets, queries, summary
 from arena.runs.grading import Grader, Task
+from arena.runs.judges import models_of
 from arena.store.calls import Call
 from arena.store.encoding import reply_from_json
 from arena.store.runs import Run, RunAnswer, RunResult
@@ -58,7 +59,7 @@ class RunWork(Work):
 
     async def check_judges(self) -> None:
         if self.judges_checked is None:
-            self.judges_checked = asyncio.ensure_future(self.probe(self._grader.benchmark.options.judges))
+            self.judges_checked = asyncio.ensure_future(self.probe(models_of(self._grader.benchmark.options)))
         try:
             await asyncio.shield(self.judges_checked)
         except CallFailed as error:

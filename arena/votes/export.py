@@ -7,13 +7,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import select
+from sqlmodel import col
 from typing_extensions import TypedDict
 
 from arena.errors import InputError
 from arena.ratings.style import FEATURES
 from arena.service import Service
+from arena.store.votes import Battle
 from arena.votes.ballot import Ballot
 from arena.votes.counts import find_judge, model_versions, require_pool
+from arena.votes.labels import holds_labels
 from arena.votes.reading import ballots, cast_by
 from arena.wording import by_reason, count
 from arena_benchmarks.files.write import write_rows
@@ -35,6 +39,8 @@ def export_votes(
     skipped: Counter[str] = Counter()
     votes = _stored(service, pool, judge)
     rows = _pairs(votes, skipped) if pairs else map(_battle, votes)
+    if holds_labels(service, pool) and not pairs:
+        rows = _labels(service, pool, votes)
     first = next(rows, None)
     if first is None:
         raise InputError(
@@ -73,7 +79,11 @@ def _battle(vote: Ballot) -> dict[str, Any]:
         "model_b": vote.model_b,
         "winner": _LABELS[vote.winner],
         "count": vote.count,
-        **({"judge_model": vote.judge, "detail": vote.detail} if vote.judge else {"voter": vote.voter}),
+        **(
+            {"judge_model": vote.judge, "detail": vote.detail, "confidence": vote.confidence}
+            if vote.judge
+            else {"voter": vote.voter}
+        ),
         "timestamp": moment,
         "category": vote.category,
         "language": vote.language,
@@ -83,6 +93,30 @@ def _battle(vote: Ballot) -> dict[str, Any]:
         "conversation_b": vote.conversation_b,
         "vote_key": vote.exported_key,
     }
+
+
+def _labels(service: Service, pool: str, votes: Iterator[Ballot]) -> Iterator[dict[str, Any]]:
+    """As `arena import labels` reads them."""
+    with service.store.read() as session:
+        references = dict(
+            session.execute(select(col(Battle.id), col(Battle.reference)).filter_by(pool=pool)).all()
+        )
+    for vote in votes:
+        question, response = (message["content"] for message in vote.conversation_a or ())
+        detail = vote.detail or {}
+        yield {
+            "id": detail.get("id"),
+            "question": question,
+            "response": response,
+            "reference": references[vote.id or ""],
+            "label": {"a": "pass", "b": "fail"}.get(vote.winner, vote.score),
+            "model": vote.model_a,
+            "category": vote.category,
+        } | (
+            {"confidence": vote.confidence, "reason": detail.get("reason")}
+            if vote.judge
+            else {"voter": vote.voter}
+        )
 
 
 def _pairs(votes: Iterator[Ballot], skipped: Counter[str]) -> Iterator[dict[str, Any]]:

@@ -22,6 +22,7 @@ from arena.votes.counts import excluded_counts, models_of
 from arena.votes.files.formats import VoteFile
 from arena.votes.files.keys import VoteKeys
 from arena.votes.files.labels import LONGEST_NAME
+from arena.votes.labels import holds_labels
 from arena.votes.phrases import votes_and_verdicts
 from arena.votes.staging import Stage, staging
 from arena.wording import by_reason, count
@@ -70,6 +71,8 @@ class Imported(TypedDict):
 
 
 def import_votes(service: Service, path: Path, target: Target, upload_name: str | None = None) -> Imported:
+    if holds_labels(service, target.pool):
+        raise InputError(f"The pool {target.pool} holds labels on single answers. Choose another pool.")
     file = VoteFile.at(path, upload_name)
     keys, voters = VoteKeys(service, target.pool), _Voters(service, file, target)
     total, models = 0, models_of(service, target.pool)
@@ -106,6 +109,7 @@ def import_votes(service: Service, path: Path, target: Target, upload_name: str 
     said += f" {known:,} were there already." if known else ""
     said += f" They replace {count(record.replaced, 'earlier verdict')}." if record.replaced else ""
     said += f" Kept but not rated: {by_reason(excluded)}." if excluded else ""
+    odd = [file.odd_confidence] if judges and file.odd_confidence else []
     return Imported(
         conclusion=said,
         import_id=record.id if changes else None,
@@ -117,7 +121,7 @@ def import_votes(service: Service, path: Path, target: Target, upload_name: str 
         human=human,
         judges=dict(judges),
         excluded=excluded,
-        warnings=file.warnings + voters.warnings() + keys.warnings(bool(judges)),
+        warnings=file.warnings + voters.warnings() + keys.warnings(bool(judges)) + odd,
     )
 
 
@@ -161,6 +165,7 @@ class _Voters:
             mixed = first_few(sorted(judge or "people" for judge in self._judges))
             raise InputError(f"{name} mixes the votes of {mixed}. Leave out --judge, and each keeps its own.")
         ballot.judge = target.judge or ballot.judge
+        ballot.confidence = ballot.confidence if ballot.judge else None
         if self._file.judge_sign and not (ballot.judge or target.human):
             raise InputError(
                 f"{name} looks like a judge's verdicts: {self._file.judge_sign}. "

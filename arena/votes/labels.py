@@ -6,8 +6,9 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, select
 from sqlmodel import Session, col
 
+from arena.service import Service
 from arena.store.encoding import digest
-from arena.store.votes import HUMAN, LABEL, Battle, Vote
+from arena.store.votes import HUMAN, LABEL, Battle, PairCount, Vote
 from arena.votes.files.texts import alternating
 from arena.votes.writing import add_battle, add_vote, delete_votes
 from arena_judges.thinking import split_thinking
@@ -73,6 +74,19 @@ def add_label(
         delete_votes(session, [earlier.id])
     add_battle(session, battle)
     return "known" if not add_vote(session, vote) else "replaced" if earlier else "added"
+
+
+def holds_labels(service: Service, pool: str) -> bool:
+    """Labels and no votes on pairs, so that it is judged and reported answer by answer."""
+    return kinds_in(service, pool) == {True}
+
+
+def kinds_in(service: Service, pool: str) -> set[bool]:
+    """True for labels, and False for votes on pairs."""
+    held = col(PairCount.wins_a) + col(PairCount.wins_b) + col(PairCount.ties) > 0
+    with service.store.read() as session:
+        kinds = select(col(PairCount.excluded)).filter_by(pool=pool).where(held).distinct()
+        return {reason == LABEL for reason in session.scalars(kinds)}
 
 
 def is_graded(session: Session, pool: str) -> bool | None:

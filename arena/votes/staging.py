@@ -42,7 +42,7 @@ _ROWS_AT_ONCE = 1000
 _SQLITE_CACHE_KB = 250_000  # holds the indexes that a large copy fills in random order
 _BATTLE: tuple[str, ...] = ("model_a", "model_b", "question", "turn", "category", "language")
 _BATTLE += ("style_a", "style_b", "conversation_a", "conversation_b")
-_VOTE = ("judge", "voter", "winner", "count", "excluded", "detail")
+_VOTE = ("judge", "voter", "winner", "count", "excluded", "detail", "confidence")
 _FIELDS = (*_BATTLE, *_VOTE, "time", "exported_key")
 _cells = attrgetter(*_FIELDS)
 

@@ -1,6 +1,7 @@
 """A user's own open questions, graded from 1 to 10 or judged against a baseline, with our own prompts."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from arena_benchmarks import scoring
@@ -27,22 +28,17 @@ class OpenQuestions(judged.JudgedBenchmark):
         self.metric, self.scale = ("win_rate", scoring.PERCENT) if self.baseline else ("score", GRADES)
 
     def prompt(self, item: Item) -> str:
-        return fill(self.template, {"question": _with_context(item)})
+        return fill(self.template, {"question": judged.with_context(item)})
 
     async def grade(self, attempt: Attempt) -> Grade:
         item, judge = attempt.item, attempt.judge
         assert judge is not None
-        guide: dict[str, Any] = {
-            "rubric": item.data.get("rubric"),
-            "reference": item.data.get("reference") or _right_answer(item),
-            "checklist": item.data.get("checklist") or (),
-            "explain": self.explain,
-        }
+        guide: dict[str, Any] = asdict(judged.guide_of(item)) | {"explain": self.explain}
         if not self.baseline:
-            verdict = await grade_single(judge, _with_context(item), attempt.text, **guide)
+            verdict = await grade_single(judge, judged.with_context(item), attempt.text, **guide)
             return judged.single_grade(verdict.score, judgment=verdict.reason)
         other = item.baselines[self.baseline][0]
-        pair = await judge_pair(judge, _with_context(item), attempt.text, other, **guide)
+        pair = await judge_pair(judge, judged.with_context(item), attempt.text, other, **guide)
         return judged.pair_grade(pair, judged.lengths(attempt.text, other))
 
     def aggregate(self, results: Sequence[Result]) -> Summary:
@@ -51,13 +47,3 @@ class OpenQuestions(judged.JudgedBenchmark):
             judged.count_wins(summary, results, "inconsistent")
             scoring.add_metric(summary, "lc_win_rate", judged.control_length(summary, results))
         return summary
-
-
-def _right_answer(item: Item) -> str | None:
-    if len(item.accepted) > 1:
-        return "\n- ".join(["Any one of these is right:", *item.accepted])
-    return next(iter(item.accepted), None)
-
-
-def _with_context(item: Item) -> str:
-    return f"{item.data['context']}\n\n{item.question}" if item.data.get("context") else item.question

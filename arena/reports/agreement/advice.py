@@ -41,7 +41,7 @@ def ranked(cards: Sequence[Card]) -> list[Card]:
 
 def lead(matches: Sequence[Match], others: Sequence[Match]) -> Mean | None:
     """The paired difference in accuracy, on the votes that both met."""
-    theirs = {found.human.vote_id: found.credit for found in others if found.human.side != TIE}
+    theirs = {found.human.vote_id: found.credit for found in others if found.counts}
     shared = (found for found in matches if found.human.vote_id in theirs)
     return clustered_mean(
         ((one.human.cluster, one.credit - theirs[one.human.vote_id]) for one in shared), (-1, 1)

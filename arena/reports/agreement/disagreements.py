@@ -1,36 +1,73 @@
-"""The battles behind the agreement report: where a judge and a person picked opposite sides."""
+"""The battles and answers behind the agreement report: what an edit changed, and where a judge is wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from arena.findings.document import Example
-from arena.reports.agreement.judge_card import Card
 from arena.reports.agreement.matching import Match
+from arena.reports.agreement.revisions import Revised
 from arena.reports.agreement.run_verdicts import links_by_battle
 from arena.service import Service
 from arena.store.votes import Battle
 
-MAX_EXAMPLES = 8  # for each judge
+MAX_EXAMPLES = 8  # of each kind, for each judge
+T = TypeVar("T")
 
 
-def disagreements(service: Service, pool: str, cards: Sequence[Card]) -> list[Example]:
-    """Spread evenly over the pool."""
+def examples(
+    service: Service, pool: str, matches: Mapping[str, Sequence[Match]], revised: Sequence[Revised]
+) -> list[Example]:
     links = links_by_battle(service, pool)
-    examples = []
+    found = []
     with service.store.read() as session:
-        for card in cards:
-            opposed = [found for found in card.matches if found.decisive and found.judged != found.human.side]
-            for found in opposed[:: max(1, len(opposed) // MAX_EXAMPLES)][:MAX_EXAMPLES]:
-                battle = session.get_one(Battle, found.human.id)
-                examples.append(Example(_title(card.judge, found), _texts(battle), links.get(battle.id, {})))
-    return examples
+        for title, verdicts in _chosen(matches, revised):
+            vote = next(iter(verdicts.values())).human
+            battle = session.get_one(Battle, vote.id)
+            texts = (
+                _answer(battle, (vote.detail or {}).get("id")) if vote.score is not None else _pair(battle)
+            )
+            for judge, one in verdicts.items():
+                if reason := (one.judge.detail or {}).get("reason"):
+                    texts[f"Reason of {judge}"] = str(reason)
+            found.append(Example(title, texts, links.get(battle.id, {})))
+    return found
 
 
-def _title(judge: str, found: Match) -> str:
-    models = found.human.models
-    return f"A person chose {models[found.human.side]}; {judge} chose {models[found.judged]}"
+def _chosen(
+    matches: Mapping[str, Sequence[Match]], revised: Sequence[Revised]
+) -> Iterator[tuple[str, dict[str, Match]]]:
+    for one in revised:
+        names = one.figures["previous"], one.figures["judge"]
+        for what, changes in (("Mended", one.mended), ("Broke", one.broke)):
+            for change in _spread(changes):
+                verdicts = dict(zip(names, change, strict=True))
+                yield f"{what}. {_title(verdicts)}", verdicts
+    for judge, found in matches.items():
+        for match in _spread([one for one in found if one.is_opposed]):
+            yield _title({judge: match}), {judge: match}
 
 
-def _texts(battle: Battle) -> dict[str, str]:
+def _spread(found: Sequence[T]) -> Sequence[T]:
+    """Evenly over the pool."""
+    return found[:: max(1, len(found) // MAX_EXAMPLES)][:MAX_EXAMPLES]
+
+
+def _title(verdicts: Mapping[str, Match]) -> str:
+    vote = next(iter(verdicts.values())).human
+    if vote.score is not None:
+        labels = {"A person": vote} | {judge: one.judge for judge, one in verdicts.items()}
+        return "; ".join(f"{who} said {(label.detail or {})['said']}" for who, label in labels.items())
+    sides = {"A person": vote.side} | {judge: one.judged for judge, one in verdicts.items()}
+    return "; ".join(f"{who} chose {(*vote.models, 'a tie')[side]}" for who, side in sides.items())
+
+
+def _answer(battle: Battle, source_id: str | None) -> dict[str, str]:
+    question, response = (message["content"] for message in battle.conversation_a or ())
+    texts = {"Id": source_id, "Question": question, "Response": response, "Reference": battle.reference}
+    return {name: text for name, text in texts.items() if text is not None}
+
+
+def _pair(battle: Battle) -> dict[str, str]:
     texts = {"Battle": f"{battle.id}, question {battle.question or 'unknown'}, turn {battle.turn}"}
     for side, model, messages in (
         ("A", battle.model_a, battle.conversation_a),

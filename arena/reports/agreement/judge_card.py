@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import eq
 from typing import cast
 
 from typing_extensions import TypedDict
@@ -11,7 +12,7 @@ from arena.calls.ledger import total_cost
 from arena.findings.phrases import share_fields
 from arena.ratings import bradley_terry
 from arena.ratings.table import Votes
-from arena.ratings.winner import TIE
+from arena.ratings.winner import A, B
 from arena.reports.agreement import bias
 from arena.reports.agreement.matching import Match, match
 from arena.reports.columns import Column, Score
@@ -38,6 +39,13 @@ class AgreementFigures(TypedDict):
     agreement_no_ties_count: list[int]
     kappa: float | None
     kappa_interval: Interval | None
+    # Only on labels: of people's passes the share passed, and of their fails the share failed.
+    true_positive_rate: float | None
+    true_positive_rate_interval: Interval | None
+    true_positive_rate_count: list[int]
+    true_negative_rate: float | None
+    true_negative_rate_interval: Interval | None
+    true_negative_rate_count: list[int]
 
 
 class BoardCorrelation(TypedDict):
@@ -69,10 +77,14 @@ class Agreement:
     all: Mean | None
     no_ties: Mean | None  # without the comparisons in which either side tied
     kappa: tuple[float, Interval] | None  # over first, second and tie
+    true_positive_rate: Mean | None
+    true_negative_rate: Mean | None
 
     def as_json(self) -> AgreementFigures:
         value, interval = self.kappa or (None, None)
         shares = share_fields("agreement", self.all) | share_fields("agreement_no_ties", self.no_ties)
+        shares |= share_fields("true_positive_rate", self.true_positive_rate)
+        shares |= share_fields("true_negative_rate", self.true_negative_rate)
         found = self.accuracy
         shares |= {"accuracy": found and found.value, "accuracy_interval": found and found.interval}
         shares |= {"accuracy_n": found.n if found else 0, "kappa": value, "kappa_interval": interval}
@@ -108,14 +120,14 @@ class Card:
 
 def accuracy(matches: Iterable[Match]) -> Mean | None:
     """It covers every vote in which the person picked a side, so that calling ties gains a judge nothing."""
-    return clustered_mean((found.human.cluster, found.credit) for found in matches if found.human.side != TIE)
+    return clustered_mean((found.human.cluster, found.credit) for found in matches if found.counts)
 
 
 def agreement(matches: Sequence[Match]) -> Agreement:
     def share(among: Iterable[Match]) -> Mean | None:
-        return clustered_mean((found.human.cluster, found.human.side == found.judged) for found in among)
+        return clustered_mean((found.human.cluster, eq(*found.outcomes)) for found in among)
 
-    people, judge = [found.human.side for found in matches], [found.judged for found in matches]
+    people, judge = ([found.outcomes[who] for found in matches] for who in (0, 1))
     beyond_chance = kappa(people, judge, [found.human.cluster for found in matches])
     return Agreement(
         len(matches),
@@ -123,24 +135,41 @@ def agreement(matches: Sequence[Match]) -> Agreement:
         share(matches),
         share(found for found in matches if found.decisive),
         beyond_chance,
+        *_rates(matches),
     )
+
+
+def _rates(matches: Sequence[Match]) -> tuple[Mean | None, Mean | None]:
+    labels = [found for found in matches if found.human.score is not None]
+    passes, fails = (
+        clustered_mean(
+            (found.human.cluster, found.judged == side) for found in labels if found.human.side == side
+        )
+        for side in (A, B)
+    )
+    return passes, fails
 
 
 def peoples_agreement(pairs: Sequence[Match]) -> Agreement:
     """Neither of two people is the judge, so for their accuracy each takes that part in turn."""
-    turned = (Match(pair.judge, pair.human, pair.judge.side_of(pair.human)) for pair in pairs)
-    return replace(agreement(pairs), accuracy=accuracy([*pairs, *turned]))
+    both = [*pairs, *(Match(pair.judge, pair.human, pair.judge.side_of(pair.human)) for pair in pairs)]
+    passes, fails = _rates(both)
+    return replace(
+        agreement(pairs), accuracy=accuracy(both), true_positive_rate=passes, true_negative_rate=fails
+    )
 
 
 def judge_card(
     name: str, label: str, verdicts: Sequence[Ballot], people: Sequence[Ballot], settings: Settings
 ) -> Card:
     matches = match(people, verdicts)
-    kin = bias.kin_of(name, {model for found in matches for model in found.human.models}, settings)
+    shown = [verdict for verdict in verdicts if verdict.score is None]  # one answer has no side to lean to
+    paired = matches if shown else []
+    kin = bias.kin_of(name, {model for found in paired for model in found.human.models}, settings)
     leanings = {
-        "position": bias.position(verdicts, matches),
-        "length": bias.length(matches),
-        "family": bias.own_family(matches, kin),
+        "position": bias.position(shown, paired),
+        "length": bias.length(paired),
+        "family": bias.own_family(paired, kin),
     }
     # A verdict counts once on the judge's board, however many people voted on its battle.
     judges_board = _board({id(found.judge): found.judge for found in matches}.values())
@@ -148,7 +177,7 @@ def judge_card(
     boards = fit(judges_board, peoples_board, peoples_board.ranked())
     usd = total_cost(verdict.cost_usd for verdict in verdicts)
     per_1000 = None if usd is None else 1000 * usd / len(verdicts)
-    order = bias.first_position_rate(verdicts), bias.order_flips(verdicts), bias.are_merged(verdicts)
+    order = bias.first_position_rate(shown), bias.order_flips(shown), bias.are_merged(shown)
     return Card(label, matches, agreement(matches), boards, *order, leanings, kin, per_1000)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import combinations
+from typing import Any
 
 from sqlalchemy import func, select
 from sqlmodel import col
@@ -14,7 +15,7 @@ from arena.ratings.selection import CATEGORY_SEPARATOR
 from arena.ratings.winner import TIE
 from arena.reports.query import ReportQuery
 from arena.service import Service
-from arena.store.votes import HUMAN, Battle, Vote
+from arena.store.votes import HUMAN, LABEL, Battle, Vote
 from arena.versions import Version
 from arena.votes.ballot import Ballot
 from arena.votes.reading import by_battle, comparable, meetings
@@ -34,14 +35,40 @@ class Match:
         return TIE not in (self.human.side, self.judged)
 
     @property
+    def _grades(self) -> tuple[dict[str, Any], dict[str, Any]] | None:
+        """Of labels, where people graded."""
+        if self.human.score is None or "grade" not in (self.human.detail or ()):
+            return None
+        return self.human.detail or {}, self.judge.detail or {}
+
+    @property
+    def counts(self) -> bool:
+        """Towards accuracy: the person picked a side, or gave a grade."""
+        return self.human.side != TIE or self._grades is not None
+
+    @property
+    def outcomes(self) -> tuple[int, int]:
+        """The person's and the judge's."""
+        grades = self._grades
+        return (grades[0]["grade"], grades[1]["grade"]) if grades else (self.human.side, self.judged)
+
+    @property
+    def is_opposed(self) -> bool:
+        return self.credit < 0.8 if self._grades else self.decisive and self.judged != self.human.side
+
+    @property
     def credit(self) -> float:
-        """Where the person picked a side. A judge's tie is worth what a coin would be."""
+        """Where it counts. A judge's tie is worth what a coin would be."""
+        if grades := self._grades:
+            return 1 - abs(grades[0]["share"] - grades[1]["share"])
         return 0.5 if self.judged == TIE else float(self.judged == self.human.side)
 
 
-def load_ballots(service: Service, pool: str, query: ReportQuery) -> dict[Version, list[Ballot]]:
+def load_ballots(
+    service: Service, pool: str, query: ReportQuery, labels: bool = False
+) -> dict[Version, list[Ballot]]:
     """By judge, or PEOPLE. Excluded votes are left out, and counts, which name no battle."""
-    wanted = [col(Vote.pool) == pool, col(Vote.excluded).is_(None), col(Vote.count) == 1]
+    wanted = [col(Vote.pool) == pool, col(Vote.excluded) == (LABEL if labels else None), col(Vote.count) == 1]
     if query.turn is not None:
         wanted.append(col(Battle.turn) == query.turn)
     if query.category:

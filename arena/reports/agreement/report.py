@@ -1,34 +1,40 @@
 """Which judge can I trust? Each judge's verdicts against people's votes on the same battles."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from typing_extensions import TypedDict
 
 from arena.access.rights import check_voter_filter
-from arena.errors import NotFound
-from arena.findings.document import Chart, Finding, Point, Table, covering
-from arena.findings.phrases import figure, fraction, in_percent, percent
-from arena.reports.agreement import advice, bias
+from arena.errors import InputError, NotFound
+from arena.findings.document import Finding, covering
+from arena.findings.phrases import percent
+from arena.reports.agreement import advice, cheap_first, tables
 from arena.reports.agreement.advice import ENOUGH
-from arena.reports.agreement.disagreements import disagreements
+from arena.reports.agreement.disagreements import examples
 from arena.reports.agreement.judge_card import (
     Agreement,
     AgreementFigures,
     Card,
     JudgeFigures,
+    accuracy,
     judge_card,
     peoples_agreement,
 )
-from arena.reports.agreement.matching import counted_votes, load_ballots, match_people
+from arena.reports.agreement.matching import Match, counted_votes, load_ballots, match, match_people
+from arena.reports.agreement.on_labels import label_table, put_on_one_scale
+from arena.reports.agreement.revisions import Revision, held_out, revisions
 from arena.reports.agreement.run_verdicts import run_verdicts
-from arena.reports.frontier import frontier_chart
 from arena.reports.query import ReportQuery
 from arena.reports.sources import choose_pool
 from arena.service import Service
 from arena.versions import Version, parse, pick
+from arena.votes.ballot import Ballot
 from arena.votes.counts import PEOPLE, judges_of
-from arena.wording import count, dollars
+from arena.votes.labels import holds_labels
+from arena.votes.scales import PASS_FAIL
+from arena.wording import count
 from arena_benchmarks.errors import first_few, unknown
+from arena_benchmarks.records import Interval
 from arena_benchmarks.stats.agreement import needed_for
 
 TITLE = "Judges against people"
@@ -40,64 +46,154 @@ LEANINGS = {
 }
 
 
+class Holdout(TypedDict):
+    share: float
+    votes: int  # held out: every other figure is of these
+    tuning_votes: int  # the rest, which the examples come from
+    tuning_accuracy: dict[str, float]  # by judge
+
+
 class JudgesAgainstPeople(TypedDict):
     pool: str
+    labels: bool  # the votes are on single answers
     human_votes: int
     humans: AgreementFigures  # people with each other
     judges: list[JudgeFigures]  # a row for each version, best first
     cheapest_as_good: str | None  # as the best; None where the costs or the votes cannot tell
     panel: advice.Panel | None  # of each judge's newest version
+    revisions: list[Revision]  # each judge's newest version against the one before
+    holdout: Holdout | None
+    cascade: cheap_first.CheapFirst | None  # with a target
 
 
 def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgainstPeople]:
     pool, warnings = choose_pool(service, query.pool)
     check_voter_filter(pool, query.voters, has_run_key=query.private)
-    ballots = load_ballots(service, pool, query)
-    people = ballots.pop(PEOPLE, [])
+    on_labels = holds_labels(service, pool)
+    ballots = load_ballots(service, pool, query, on_labels)
+    bounds = put_on_one_scale(ballots) if on_labels else None
+    everyone = ballots.pop(PEOPLE, [])
     if counted := counted_votes(service, pool):
         warnings.append(f"{count(counted, 'vote')} came as counts, which name no battle, and are left out.")
-    graded = {Version(name): verdicts for name, verdicts in run_verdicts(service, pool, people).items()}
+    graded = {Version(name): verdicts for name, verdicts in run_verdicts(service, pool, everyone).items()}
     ballots |= graded
-    labels = judges_of(service, pool) | {judge: judge.name for judge in graded}
-    if query.judge:
-        if not (chosen := pick(query.judge, list(labels))) or chosen not in ballots:
-            raise NotFound(unknown(f"judge in pool {pool!r}", query.judge, [labels[one] for one in ballots]))
-        labels = {chosen: labels[chosen]}
-    by_version = {
-        judge: judge_card(judge.name, label, ballots[judge], people, service.settings)
-        for judge, label in labels.items()
-        if judge in ballots
+    names = judges_of(service, pool) | {judge: judge.name for judge in graded}
+    chosen = pick(query.judge, list(names)) if query.judge else None
+    if query.judge and chosen not in ballots:
+        raise NotFound(unknown(f"judge in pool {pool!r}", query.judge, [names[one] for one in ballots]))
+
+    def cards_on(votes: Sequence[Ballot]) -> dict[Version, Card]:
+        return {
+            judge: judge_card(judge.name, name, ballots[judge], votes, service.settings)
+            for judge, name in names.items()
+            if judge in ballots and (chosen is None or judge.name == chosen.name)
+        }
+
+    is_held = held_out(query.holdout or 0)
+    tuning = [vote for vote in everyone if not is_held(vote)]
+    people = [vote for vote in everyone if is_held(vote)] if query.holdout else everyone
+    if everyone and not people:
+        raise InputError(
+            f"--holdout {query.holdout:g} holds out none of these votes. Raise it, or add votes."
+        )
+    by_version = cards_on(people)
+    shown = {
+        judge: match(tuning, ballots[judge]) if query.holdout else card.matches
+        for judge, card in by_version.items()
     }
+    revised = revisions(by_version, shown, chosen)
+    by_version = {chosen: by_version[chosen]} if chosen else by_version
     cards, ceiling = advice.ranked(list(by_version.values())), peoples_agreement(list(match_people(people)))
     cheapest, thrift = advice.cheapest_as_good(cards) if cards and cards[0].agreement.accuracy else (None, "")
     newest = {judge.name: card for judge, card in by_version.items() if card.agreement.accuracy}
-    panel = advice.panel_of(advice.ranked(list(newest.values())))
+    panel = None if on_labels else advice.panel_of(advice.ranked(list(newest.values())))
 
     figures = JudgesAgainstPeople(
         pool=pool,
+        labels=on_labels,
         human_votes=len(people),
         humans=ceiling.as_json(),
         judges=[card.as_json() for card in cards],
         cheapest_as_good=cheapest.judge if cheapest else None,
         panel=panel,
+        revisions=[one.figures for one in revised],
+        holdout=None,
+        cascade=None,
     )
-    report = Finding(
-        "agreement", TITLE, _conclusion(cards, ceiling, len(people), pool, query) + thrift, figures
-    )
-    judge = cards[0].judge if query.judge else None
-    report.covers = covering(pool, judge=judge, voters=query.voters, turn=query.turn, category=query.category)
-    report.parts = [_table(cards, ceiling), _chart(cards, ceiling), _cost_chart(cards), _bias_table(cards)]
-    report.warnings = warnings + [warning for card in cards for warning in _warnings(card)]
+    said = _conclusion(cards, ceiling, len(people), pool, query, bounds) + thrift
+    report = Finding("agreement", TITLE, said + "".join(one.sentence for one in revised), figures)
+    filters = {name: getattr(query, name) for name in ("voters", "turn", "category", "holdout", "target")}
+    report.covers = covering(pool, judge=cards[0].judge if chosen else None, **filters)
+    table = label_table(cards, ceiling, bounds) if bounds else tables.pair_table(cards, ceiling)
+    report.parts = [table, tables.chart(cards, ceiling), tables.cost_chart(cards)]
+    report.parts += [] if on_labels else [tables.bias_table(cards)]
+    report.warnings = warnings + [
+        warning
+        for card in cards
+        for warning in (_on_labels(card, len(people)) if on_labels else _warnings(card))
+    ]
     if len({frozenset(id(found.human) for found in card.matches) for card in cards if card.matches}) > 1:
         report.warnings.append(
-            "The judges decided different battles, so their figures are not fully comparable."
+            f"The judges decided different {'answers' if on_labels else 'battles'}, so their figures are not "
+            "fully comparable."
         )
-    report.notes = ([advice.about_panel(panel)] if panel else []) + _notes(cards, ceiling)
-    report.examples = disagreements(service, pool, cards) if query.private else []
+    report.notes = ([advice.about_panel(panel)] if panel else []) + _notes(cards, ceiling, on_labels)
+    seen = {card.judge: shown[judge] for judge, card in by_version.items()}
+    if query.holdout:
+        figures["holdout"] = holdout = _holdout(query.holdout, len(people), len(tuning), seen)
+        report.notes.insert(0, _about_holdout(holdout))
+    if query.target:
+        whole = {judge.name: card for judge, card in cards_on(everyone).items() if card.matches}
+        split = held_out(query.holdout or cheap_first.USUAL_HOLDOUT)
+        cascade, doubts = cheap_first.cheap_first(service, whole, query.target, split)
+        figures["cascade"] = cascade
+        report.conclusion += cheap_first.about(cascade)
+        report.parts += cheap_first.parts(cascade)
+        report.warnings += doubts
+    if query.private:
+        report.examples = examples(service, pool, {card.judge: seen[card.judge] for card in cards}, revised)
     return report
 
 
-def _conclusion(cards: Sequence[Card], ceiling: Agreement, votes: int, pool: str, query: ReportQuery) -> str:
+def _holdout(share: float, held: int, tuning: int, seen: Mapping[str, Sequence[Match]]) -> Holdout:
+    on_tuning = {judge: found.value for judge, matches in seen.items() if (found := accuracy(matches))}
+    return Holdout(share=share, votes=held, tuning_votes=tuning, tuning_accuracy=on_tuning)
+
+
+def _about_holdout(found: Holdout) -> str:
+    rates = ", ".join(f"{judge} {share:.1%}" for judge, share in found["tuning_accuracy"].items())
+    return (
+        f"The figures are of the {count(found['votes'], 'held-out vote')}, and the examples from the other "
+        f"{found['tuning_votes']:,}. Accuracy on those: {rates or 'none yet'}."
+    )
+
+
+def _on_labels(card: Card, labels: int) -> list[str]:
+    warnings = []
+    if (met := len(card.matches)) < labels:
+        warnings.append(
+            f"{card.judge} has no verdict for {labels - met:,} of the {count(labels, 'label')}, which its "
+            "figures leave out."
+        )
+    if met < ENOUGH:
+        warnings.append(
+            f"{card.judge} meets only {count(met, 'label')}. About {ENOUGH} give its agreement to ±10 points."
+        )
+    rates = {"passes": card.agreement.true_negative_rate, "fails": card.agreement.true_positive_rate}
+    for (does, rate), people in zip(rates.items(), ("failed", "passed"), strict=True):
+        if rate and rate.interval[1] < 0.5:
+            warnings.append(f"{card.judge} {does} most of the answers that people {people}.")
+    return warnings
+
+
+def _conclusion(
+    cards: Sequence[Card],
+    ceiling: Agreement,
+    votes: int,
+    pool: str,
+    query: ReportQuery,
+    bounds: Interval | None,
+) -> str:
     filtered = " that fit the filters" if query.voters or query.category or query.turn is not None else ""
     aim = (
         f"About {ENOUGH} votes that are not ties give agreement to ±10 points, and {needed_for(0.05)} to ±5."
@@ -118,6 +214,9 @@ def _conclusion(cards: Sequence[Card], ceiling: Agreement, votes: int, pool: str
     who = f"{best.judge} ranks first: it" if len(cards) > 1 else best.judge
     said = f"{who} agrees with people on {percent(share)} of the {count(share.n, 'vote')} that picked a side"
     said += ", with its ties as half"
+    if bounds:
+        how = "agrees with people" if bounds == PASS_FAIL else "comes close to people's grades"
+        said = f"{who} {how}, with an accuracy of {percent(share)} on {count(share.n, 'label')}"
     if ceiling.accuracy and ceiling.accuracy.n >= ENOUGH:
         said += f"; people agree with each other on {percent(ceiling.accuracy)}"
     gap = advice.lead(best.matches, cards[1].matches) if len(cards) > 1 else None
@@ -149,98 +248,16 @@ def _warnings(card: Card) -> list[str]:
     return warnings
 
 
-def _table(cards: Sequence[Card], ceiling: Agreement) -> Table:
-    def cells(found: Agreement) -> list[str]:
-        kappa = figure(*found.kappa, 2) if found.kappa else "–"
-        return [
-            f"{found.n:,}",
-            *map(percent, (found.accuracy, found.all, found.no_ties)),
-            fraction(found.no_ties),
-            kappa,
-        ]
-
-    rows = []
-    for card in cards:
-        rho = card.boards.by_method["spearman"]
-        board = f"{figure(rho.value, rho.interval, 2)}, n = {len(card.boards.models)}" if rho else "–"
-        rows.append([card.judge, *cells(card.agreement), board, dollars(card.usd_per_1000)])
-    if ceiling.n:
-        rows.append(["People with each other", *cells(ceiling), "–", "–"])
-    columns = [
-        "Judge",
-        "n",
-        "Accuracy",
-        "With ties",
-        "Without ties",
-        "Count",
-        "Kappa",
-        "Leaderboards (Spearman)",
-        "Per 1,000",
-    ]
-    note = (
-        "Brackets hold 95% intervals. Judges are ranked by accuracy: their agreement on every vote in which "
-        "the person picked a side, with a judge's tie as half."
-    )
-    return Table("Agreement with people", columns, rows, note)
-
-
-def _bias_table(cards: Sequence[Card]) -> Table:
-    def excess(leaning: bias.Leaning | None) -> str:
-        if leaning is None:
-            return "–"
-        found = leaning.excess
-        return f"{figure(100 * found.value, in_percent(found.interval))}, n = {found.n:,}"
-
-    rows = [
-        [
-            card.judge,
-            percent(card.first_position),
-            percent(card.order_flips),
-            *map(excess, card.leanings.values()),
-        ]
-        for card in cards
-    ]
-    note = (
-        "Position, length and own family are the points by which the judge picks that answer more often than "
-        "people do, on the same battles without ties. A warning needs an interval beyond "
-        f"±{100 * bias.SLIGHT:g}, and mistakes that lean the same way."
-    )
-    return Table(
-        "Bias",
-        ["Judge", "Picks the first", "Flips with the order", "Position", "Length", "Own family"],
-        rows,
-        note,
-    )
-
-
-def _chart(cards: Sequence[Card], ceiling: Agreement) -> Chart:
-    raters = [*((card.judge, card.agreement) for card in cards), ("People", ceiling)]
-    points = [
-        Point(name, 100 * share.value, x_interval=in_percent(share.interval), marked=found is ceiling)
-        for name, found in raters
-        if (share := found.accuracy)
-    ]
-    marked = "People with each other" if ceiling.accuracy else ""
-    return Chart("Accuracy", points, "Agreement with people who picked a side, %", marked=marked)
-
-
-def _cost_chart(cards: Sequence[Card]) -> Chart:
-    points = [
-        Point(card.judge, card.usd_per_1000, 100 * share.value, y_interval=in_percent(share.interval))
-        for card in cards
-        if (share := card.agreement.accuracy) and card.usd_per_1000 is not None
-    ]
-    return frontier_chart("Agreement against cost", points, "Dollars per 1,000 verdicts", "Accuracy, %")
-
-
-def _notes(cards: Sequence[Card], ceiling: Agreement) -> list[str]:
+def _notes(cards: Sequence[Card], ceiling: Agreement, on_labels: bool) -> list[str]:
     notes = [
         f"Counted as the family of {card.judge}: {first_few(card.kin, 12)}."
         for card in cards
         if set(card.kin) - {card.judge, parse(card.judge)[0]}
     ]
-    if cards and not any(
-        found.human.lengths or found.judge.lengths for card in cards for found in card.matches
+    if (
+        cards
+        and not on_labels
+        and not any(found.human.lengths or found.judge.lengths for card in cards for found in card.matches)
     ):
         notes.append("Length bias needs the answers' texts, and these battles have none.")
     if merged := [card.judge for card in cards if card.merged]:
@@ -251,7 +268,10 @@ def _notes(cards: Sequence[Card], ceiling: Agreement) -> list[str]:
     if unpriced := [card.judge for card in cards if card.usd_per_1000 is None]:
         notes.append(f"No cost is on record for all the verdicts of {first_few(unpriced)}.")
     if cards and (ceiling.no_ties.n if ceiling.no_ties else 0) < ENOUGH:
-        notes.append(
-            f"The human ceiling needs about {ENOUGH} battles on which two people each picked a side."
+        shared = (
+            "answers that two people labelled"
+            if on_labels
+            else "battles on which two people each picked a side"
         )
+        notes.append(f"The human ceiling needs about {ENOUGH} {shared}.")
     return notes

@@ -11,6 +11,7 @@ from arena.votes.files import texts
 from arena.votes.files.labels import (
     LONGEST_NAME,
     is_model_name,
+    read_confidence,
     read_flag,
     read_id,
     read_name,
@@ -67,6 +68,7 @@ class VoteFile:
     def __init__(self, rows: Iterable[Row], name: str, folder: Path | None = None) -> None:
         self._rows, self.name, self._folder = rows, name, folder
         self.judge_sign: str | None = None  # why rows that name no judge look like a judge's all the same
+        self.odd_confidence: str | None = None
         self._other_events = self._unjudged = 0
         self._guesses: list[str] = []
 
@@ -134,6 +136,11 @@ class VoteFile:
                 setattr(ballot, field, number)
         if "weight" in columns:
             ballot.count *= read_weight(row, columns["weight"])
+        if "confidence" in row.values:
+            try:
+                ballot.confidence = read_confidence(row)
+            except InputError as error:  # people's files have such columns too, on any scale
+                self.odd_confidence = self.odd_confidence or f"{error} Such confidences are left out."
         self._add_voter(ballot, row, columns)
         self._add_texts(ballot, row, columns)
         _add_marks(ballot, row)

@@ -57,7 +57,8 @@ class VoteKeys:
         which = ballot.id or [ballot.style_a, ballot.style_b, ballot.conversation_a, ballot.conversation_b]
         battle = _digest(self._pool, ballot.question, ballot.turn, ballot.model_a, ballot.model_b, which)
         moment = ballot.time and round(ballot.time, 3)
-        vote = _digest(battle, ballot.judge, ballot.voter, ballot.winner, ballot.count, moment)
+        sure = () if ballot.confidence is None else (ballot.confidence,)
+        vote = _digest(battle, ballot.judge, ballot.voter, ballot.winner, ballot.count, moment, *sure)
         earlier = self._seen[vote] = self._seen.get(vote, -1) + 1  # two equal rows are two votes
         key = vote.hex() + (f"-{earlier}" if earlier else "")
         return battle.hex() if ballot.id or ballot.question else key, key

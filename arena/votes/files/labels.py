@@ -10,6 +10,7 @@ from typing import Any
 from arena.ratings.winner import Winner
 from arena.votes.ballot import Ballot
 from arena_benchmarks.errors import InputError
+from arena_benchmarks.files.cells import parse_decimal
 from arena_benchmarks.files.row import Row
 
 LONGEST_NAME = 200  # characters, of a model, a pool or a judge
@@ -78,6 +79,18 @@ def read_weight(row: Row, column: str) -> int:
             f"write the number of votes, or remove {row.labels[column]!r} to count each row once."
         )
     return 1 if weight is None else int(weight)
+
+
+def read_confidence(row: Row) -> float | None:
+    """From 0 to 1, or a percentage with its sign."""
+    text = row.trimmed("confidence") or ""
+    try:
+        share = parse_decimal(text.removesuffix("%").strip(), row.source.decimal_mark)
+    except ValueError:
+        share = -1
+    if share is not None and not 0 <= (share := share / (100 if text.endswith("%") else 1)) <= 1:
+        raise row.error(f"the confidence {text[:40]!r} is not a share. Write it from 0 to 1, or like 85%.")
+    return share
 
 
 def with_times(votes: Iterable[tuple[Ballot, Row, str | None]]) -> Iterator[Ballot]:

@@ -6,12 +6,14 @@ from typing import Any
 
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import InputError
-from arena_benchmarks.records import Estimate, Grade, Options, Result, Summary
+from arena_benchmarks.records import Estimate, Grade, Item, Options, Result, Summary
 from arena_benchmarks.stats.length_control import Anchor, Preference, length_controlled
 from arena_judges.llm.asking import UNREADABLE
 from arena_judges.llm.pairwise import PairVerdict
+from arena_judges.llm.rubric import Guide
 
 POINTS = {"a": 100.0, "tie": 50.0, "b": 0.0}
+PANEL_MEMBER = "judge:"  # the prefix of each member's own score among a grade's metrics
 
 
 class JudgedBenchmark(Benchmark):
@@ -49,6 +51,21 @@ class JudgedBenchmark(Benchmark):
     def baseline(self) -> str:
         """The first baseline, or "" where each answer is graded by itself."""
         return next(iter(self.options.baselines), "")
+
+
+def with_context(item: Item) -> str:
+    return f"{item.data['context']}\n\n{item.question}" if item.data.get("context") else item.question
+
+
+def any_of(accepted: Sequence[str]) -> str | None:
+    if len(accepted) > 1:
+        return "\n- ".join(["Any one of these is right:", *accepted])
+    return next(iter(accepted), None)
+
+
+def guide_of(item: Item) -> Guide:
+    reference = item.data.get("reference") or any_of(item.accepted)
+    return Guide(item.data.get("rubric"), reference, item.data.get("checklist") or ())
 
 
 def single_grade(score: float | None, **detail: Any) -> Grade:

@@ -27,6 +27,11 @@ _PICK_LABEL = (  # "choice" in prose is as likely to be an option of the questio
 )
 _NUMBER = r"-?[0-9]{1,4}+(?:[.,][0-9]{1,6}+)?+(?:\*{0,2} ?(?:/|out of) ?[0-9]{1,4}+)?+"
 _GRADE = re.compile(r"([0-9]{1,2}(?:\.[0-9]{1,6}|,[0-9])?)(?:\*{0,2} ?(?:/|out of) ?10)?")
+_IN_RANGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,6}|,[0-9])?)(?:\*{0,2} ?(?:/|out of) ?([0-9]{1,3}))?")
+_PASS_FIELDS = ("verdict", "pass", "passed", "result", "label", "grade", "decision", "judgment", "score")
+_PASSES = ("pass", "passed", "passes", "yes", "true")
+_PASS = rf"(?:(?:{'|'.join(_PASSES)}|fail(?:ed|s)?|no|false)(?![a-z]))"
+_PASS_SAID = r"(?:^|[.!] )\**((?-i:PASS|FAIL))\**(?=[.!:]|$| [-–—] )|\A\**(pass|fail)\**(?=[.!:\n]| [-–—] )"
 _SLOT = r"(?:(?:assistant|answer|response|model|output|candidate|option|回答|助手)[ _]?)?"
 _TIE = r"(?:(?:it's |it is )?an? )?(?:tied?|draw|equal(?:ly good)?|same|平局|empate)"
 _LETTER = rf"(?:{_TIE}|[ab] ?(?:>>?|<<?|=) ?[ab]|{_SLOT}(?:[abc]|\([ab]\)))(?![a-z0-9])"
@@ -47,7 +52,9 @@ _PICK_SAID = (
 # A bracket that the judge rejects, or repeats from its instructions.
 _MENTION = re.compile(r"\b(?:output is|than|not) \[\[\w{1,2}\]\]|\[\[A\]\] if .{0,120}\[\[C\]\] for a tie")
 _OR = re.compile(
-    rf"[\]* ]*(?:{words.OR}|to|[-–/]) ?[\[*]*(?:\d{{1,2}}\b(?! [a-z]+s\b)|{_SLOT}(?-i:[AB])\W*$)", re.I | re.M
+    rf"[\]* ]*(?:{words.OR}|to|[-–/]) ?[\[*]*"
+    rf"(?:\d{{1,2}}\b(?! [a-z]+s\b)|(?:{_SLOT}(?-i:[AB])|pass|fail)\W*$)",
+    re.I | re.M,
 )
 
 
@@ -60,6 +67,21 @@ def as_grade(value: object) -> float | None:
     found = _GRADE.fullmatch(_bare(value))
     grade = float(found[1].replace(",", ".")) if found else None
     return grade if grade and GRADES[0] <= grade <= GRADES[1] else None
+
+
+def read_in_range(text: str, low: float, high: float) -> float | None:
+    """A grade on another scale than 1 to 10, in the same forms."""
+    found = _IN_RANGE.fullmatch(_bare(_find(text, _GRADE_FIELDS, _GRADE_LABEL, _NUMBER, _GRADE_SAID)))
+    if not found or float(found[2] or high) != high:
+        return None
+    grade = float(found[1].replace(",", "."))
+    return grade if low <= grade <= high else None
+
+
+def read_pass(text: str) -> bool | None:
+    """Pass or fail, given as JSON, as `[[PASS]]`, as `Verdict: fail`, as a sentence of its own or alone."""
+    word = _bare(_find(text, _PASS_FIELDS, "|".join(_PASS_FIELDS[:1] + _PASS_FIELDS[3:]), _PASS, _PASS_SAID))
+    return word in _PASSES if re.fullmatch(_PASS, word) else None
 
 
 def read_pick(text: str) -> Pick | None:
@@ -107,7 +129,8 @@ def _find(text: str, fields: Sequence[str], labels: str, value: str, said: str) 
         return field
     if written := _written(in_passing, prose) or _written(in_a_sentence, prose):
         # Several are the grades of its parts.
-        return written[0] if len({as_grade(each) or _as_pick(each) for each in written}) == 1 else None
+        meant = {as_grade(each) or _as_pick(each) or _bare(each) for each in written}
+        return written[0] if len(meant) == 1 else None
     alone = re.match(rf"({value})(?:[*.]*\Z|[*.]* *\n\n| \([^()\d]*\)\Z)", text.strip(quoting.WRAPPING), re.I)
     return alone[1] if alone and not re.search(r"\n\W*(?:\d|[AB]\b)", text.strip()) else None
 

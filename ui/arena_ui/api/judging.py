@@ -6,8 +6,9 @@ from fastapi import APIRouter, Depends
 from pydantic import BaseModel, ConfigDict, Field
 
 from arena.judging import verdicts
-from arena.judging.verdicts import Guide, PairView, SingleView
+from arena.judging.verdicts import PairView, SingleView
 from arena.runs import judges
+from arena_judges.llm.rubric import Guide
 from arena_ui.api.deps import ServiceDep, needs
 
 router = APIRouter(tags=["judging"], dependencies=[Depends(needs("run"))])
@@ -17,7 +18,7 @@ class Question(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     judge: str | Annotated[list[str], Field(max_length=20)] | None = Field(
-        None, description="A configured model, or several for a panel. By default, the settings' judge."
+        None, description="A configured judge or model, or several models. By default, the settings' judge."
     )
     prompt: str
     rubric: str | None = Field(None, description="What to judge by.")
@@ -39,7 +40,7 @@ class PairwiseRequest(Question):
 
 @router.post("/judge/single")
 async def judge_single(body: Single, service: ServiceDep) -> SingleView:
-    """Grade one answer from 1 to 10."""
+    """Grade one answer from 1 to 10, or on an own judge's scale."""
     names = judges.choose(service, body.judge, local=False)
     return await verdicts.single(service, names, body.prompt, body.answer, body.guide())
 

@@ -10,6 +10,7 @@ from arena.ratings.board import Leaderboard
 from arena.ratings.query import Assist, BoardQuery, Cluster, Intervals, Method
 from arena.store.votes import LIVE_POOL
 from arena.votes import boards, importing
+from arena.votes.label_import import store_labels
 from arena.votes.pools import PoolList, list_pools
 from arena_ui.api.deps import UPLOAD_BODY, Caller, CallerDep, ServiceDep, Upload, needs
 
@@ -93,3 +94,21 @@ def upload_votes(
     target.permit(caller)
     check_study_upload(service.store, caller, pool, judge)
     return importing.import_votes(service, file.path, target, file.name)
+
+
+@router.post("/labels", openapi_extra=UPLOAD_BODY)
+def upload_labels(
+    service: ServiceDep,
+    caller: Annotated[Caller, Depends(needs("run"))],
+    file: Upload,
+    pool: str | None = None,
+    judge: str | None = None,
+) -> importing.Imported:
+    """Add a file of people's labels on single answers, or of a judge's verdicts on them, to a pool."""
+    pool = pool or file.fields.get("pool")
+    if not pool:
+        raise InputError("Name the pool to add the labels to, as in POST /labels?pool=NAME.")
+    target = importing.Target(pool, judge or file.fields.get("judge") or None)
+    target.permit(caller)
+    check_study_upload(service.store, caller, pool, target.judge)
+    return store_labels(service, file.path, target, file.name)

@@ -19,16 +19,16 @@ def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> No
 
 def judge_battles(
     judge: Annotated[
-        str | None, typer.Option(help="The judge model. By default, the settings' judge.")
+        str | None, typer.Option(help="A judge or a model. By default, the settings' judge.")
     ] = None,
-    pool: Annotated[str, typer.Option(help="The pool whose battles it decides.")] = "live",
+    pool: Annotated[str, typer.Option(help="The pool whose battles or answers it decides.")] = "live",
     limit: Annotated[
         int | None, typer.Option(min=1, help="Judge a fixed sample of this many battles.")
     ] = None,
     budget: Annotated[float | None, typer.Option(min=0, help="Spend at most this many USD.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Have a judge decide the stored battles, in both orders. Repeat it to go on where it stopped."""
+    """Have a judge decide a pool's battles or labelled answers. Repeat it to go on where it stopped."""
     from arena.judging.battles import JudgeRequest, judging_of
     from arena.service import Service
 
@@ -47,14 +47,16 @@ def _show(state: "Judging") -> None:
         "  of which ties, because the two orders disagreed": counts["inconsistent"],
         "Decided earlier": counts["earlier"],
         "Unreadable": counts["unreadable"],
+        "Undecided": state["undecided"],
         "Too long": counts["too_long"],
         "Failed": counts["failed"],
         "Not reached": counts["pending"],
     }
     shown = [(label, f"{n:,}") for label, n in rows.items() if n or label == "Decided now"]
-    print_table(("Battles", f"{counts['total']:,}"), shown)
+    print_table(("Answers" if state["labels"] else "Battles", f"{counts['total']:,}"), shown)
     spent = wording.dollars(state["cost_usd"])
     say(f"{state['judge']} on {state['pool']}: {state['status']}. Spent: {spent}.")
     if counts["judged"] or counts["earlier"]:
         pool, judge = shlex.quote(state["pool"]), shlex.quote(state["judge"])
-        say(f"Next: arena report agreement --pool {pool}, or arena leaderboard --pool {pool} --judge {judge}")
+        board = "" if state["labels"] else f", or arena leaderboard --pool {pool} --judge {judge}"
+        say(f"Next: arena report agreement --pool {pool}{board}")

@@ -21,6 +21,7 @@ def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> No
     app.command()(leaderboard)
     app.command()(demo)
     imports.command("votes")(import_votes)
+    imports.command("labels")(import_labels)
     exports.command("votes")(export_votes)
 
 
@@ -92,6 +93,22 @@ def import_votes(
 
     with Service() as service:
         imported = importing.import_votes(service, file, importing.Target(pool, judge, human, clean))
+    if as_json:
+        return print_json(imported)
+    say(imported["conclusion"])
+    return warn(imported["warnings"])
+
+
+def import_labels(
+    file: Annotated[Path, typer.Argument(help="Columns: question, response, label; perhaps id and voter.")],
+    pool: Annotated[str, typer.Option(help="The pool to add them to.")],
+    judge: Annotated[str | None, typer.Option(help="The file holds this judge's verdicts.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Load people's passes and fails, or grades, of single answers. Loading a file again adds nothing."""
+    from arena.votes import label_import
+
+    imported = label_import.import_labels(file, pool, judge=judge)
     if as_json:
         return print_json(imported)
     say(imported["conclusion"])
