@@ -29,7 +29,10 @@ if TYPE_CHECKING:
     from arena.errors import StoreUnavailable as StoreUnavailable
     from arena.judging.verdicts import judge_pairwise as judge_pairwise
     from arena.judging.verdicts import judge_single as judge_single
+    from arena.reports.agreement.api import agreement as agreement
+    from arena.reports.agreement.api import judge_pool as judge_pool
     from arena.runs.planning.logs import import_log as import_log
+    from arena.votes.label_import import import_labels as import_labels
     from arena.votes.rating import rate as rate
     from arena_benchmarks.base import Benchmark as Benchmark
     from arena_benchmarks.data import DataFile as DataFile
@@ -67,6 +70,9 @@ _EXPORTS = {
     "check_math": "arena_judges.rules.math:check",
     "judge_single": "arena.judging.verdicts:judge_single",
     "judge_pairwise": "arena.judging.verdicts:judge_pairwise",
+    "import_labels": "arena.votes.label_import:import_labels",
+    "judge_pool": "arena.reports.agreement.api:judge_pool",
+    "agreement": "arena.reports.agreement.api:agreement",
     "InputError": "arena.errors:InputError",
     "ModelError": "arena.errors:ModelError",
     "StoreUnavailable": "arena.errors:StoreUnavailable",

@@ -29,6 +29,10 @@ class Source:
 
 
 def build(kind: str, options: Options) -> Benchmark:
+    if options.own_judge:
+        from arena_benchmarks.common.own_judged import with_own_judge
+
+        return with_own_judge(build(kind, replace(options, own_judge=None)), options)
     if kind == OwnQuestions.name:
         return OwnQuestions(options)
     if kind == LOG:

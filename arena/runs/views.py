@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from arena.jobs.views import job_view, spent
 from arena.runs import protocol, provenance, unanswered
+from arena.runs.corrected import Corrected, corrected
 from arena.runs.extraction import Extraction
 from arena.service import Service
 from arena.store.calls import Call
@@ -90,6 +91,7 @@ class RunView(TypedDict):
     tokens: Tokens
     extractor: Extraction | None
     escalated: float | None  # of a cascade: the share of its answers, 0 to 1, that came from `then`
+    corrected: Corrected | None  # the score that people would give
     judges: list[str]
     baselines: list[str]
     template: str | None
@@ -160,6 +162,7 @@ def run_view(service: Service, run: Run) -> RunView:
         ),
         extractor=summary.get("extractor"),
         escalated=summary.get("escalated"),
+        corrected=corrected(service, run),
         judges=run.options.get("judges", []),
         baselines=run.options.get("baselines", []),
         template=run.options.get("template"),

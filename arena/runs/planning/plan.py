@@ -10,7 +10,7 @@ from arena.errors import InputError
 from arena.models.address import HOSTED, is_known_server
 from arena.models.prompting import overruled
 from arena.runs import extraction, item_sets, protocol, sources
-from arena.runs.judges import choose, require_model, weak_warnings
+from arena.runs.judges import models_of, protocol_names, require_model, settle, weak_warnings
 from arena.runs.listing import clean_tags
 from arena.runs.origin import origin_of
 from arena.runs.planning import baselines
@@ -86,10 +86,10 @@ def prepare(
     items: Sequence[Item] | None = None,
 ) -> Prepared:
     """`items` are those of a recording, which need not be loaded again."""
-    benchmark = sources.build(source.kind, options)
-    judges = choose(service, options.judges, local) if benchmark.needs_judge else []
+    options = settle(service, options, sources.build(source.kind, options).needs_judge, local)
+    benchmark, judges = sources.build(source.kind, options), models_of(options)
     against = baselines.find(service, benchmark, source.name, source.own_items, local)
-    benchmark = sources.build(source.kind, replace(options, judges=judges, baselines=against.names))
+    benchmark = sources.build(source.kind, replace(options, baselines=against.names))
     if options.extractor:
         extraction.require_rule(benchmark)
         require_model(service, options.extractor, local)
@@ -113,7 +113,7 @@ def prepare(
         benchmark,
         chosen,
         item_sets.checksum(chosen),
-        [service.models.get(judge).settings.model for judge in judges],
+        protocol_names(service, options),
         [*judges, *against.to_ask, *filter(None, [options.extractor])],
         against.to_ask,
         warnings,
@@ -160,7 +160,7 @@ def plan_run(
         described["extractor"] = called[options.extractor].settings.model
         departures += ["a model read some of the answers"] * benchmark.published
     if source != "judgments":
-        judges = [called[judge].settings for judge in options.judges]
+        judges = [called[judge].settings for judge in models_of(options)]
         added = protocol.added_by_settings(described, called[model].settings if asked else None, judges)
         if asked and "max_tokens" in added and options.max_tokens:
             added["max_tokens"] = min(added["max_tokens"], options.max_tokens)

@@ -48,6 +48,8 @@ def _query(
     run: Annotated[list[str] | None, Query(description="A run that counts, with its protocol.")] = None,
     then: Annotated[str | None, Query(description="A cascade's strong model.")] = None,
     model: Annotated[str | None, Query(description="Whose history it is.")] = None,
+    holdout: Annotated[float | None, Query(description="The share to report on, and never show.")] = None,
+    target: Annotated[float | None, Query(description="The agreement for a cascade of judges.")] = None,
 ) -> ReportQuery:
     if "scores" in request.query_params:
         raise InputError(
@@ -60,6 +62,8 @@ def _query(
         runs=run or (),
         then=then,
         model=model,
+        holdout=holdout,
+        target=target,
         aliases=read_aliases(alias or ()),
         private=caller.can("run"),
     )

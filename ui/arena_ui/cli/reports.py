@@ -41,12 +41,18 @@ def agreement(
     turn: Annotated[int | None, typer.Option(min=1, help="Only this turn.")] = None,
     category: Annotated[str | None, typer.Option(help="Only this category.")] = None,
     judge: Annotated[str | None, typer.Option(help="Only this judge.")] = None,
+    holdout: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Report on this share, and show only the rest.")
+    ] = None,
+    target: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Find the cheapest cascade with this agreement.")
+    ] = None,
     html: Html = None,
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """Which judge can I trust? Judges against people, on the same battles."""
-    query = ReportQuery(pool=pool, voters=voters, turn=turn, category=category, judge=judge, private=True)
+    """Which judge can I trust? Judges against people, on the same battles or answers."""
+    query = ReportQuery(pool, judge, voters, turn, category, holdout=holdout, target=target, private=True)
     _show(_stored("agreement", query), html, site, as_json)
 
 
