@@ -117,7 +117,7 @@ def _check(service: Service, job: Job, contest: Contest, warnings: list[str]) ->
         run_a=entry["runs"][a],
         run_b=entry["runs"][b],
         decision=decision,
-        conclusion="; ".join(clauses) + ".",
+        conclusion="; ".join(clauses) + progress.left_out_clause(contest) + ".",
         score_a=fmean(contest.scores[a]) if found else None,
         score_b=fmean(contest.scores[b]) if found else None,
         difference=found.difference if found else None,

@@ -119,8 +119,8 @@ def decision_of(service: Service, job: Job) -> Finding[Gate] | Finding[RaceResul
     if job.kind != "decision":
         raise NotFound(f"Job {job.id} is no decision or check.")
     contests = contests_of(service, job)
-    return (
-        race(service, job, contests[0], field)
-        if (field := contests[0].race)
-        else gate(service, job, contests)
-    )
+    first = contests[0]
+    found = race(service, job, first, first.race) if first.race else gate(service, job, contests)
+    own = (warning for run in views_of(service, [job]) for warning in run["warnings"])
+    found.warnings = list(dict.fromkeys([*found.warnings, *own]))
+    return found

@@ -68,7 +68,8 @@ def enter(service: Service, request: RunRequest, local: bool) -> list[Entrants]:
     elif size > 2 and len(fields) > 1:
         raise InputError("A race of three models or more takes one benchmark, not a suite.")
     called = {name for entrants in fields for plan in entrants.plans for name in plan.run.identities}
-    if batched := sorted(name for name in called if service.models.get(name).settings.batch):
+    clients = (client for name in called for client in service.models.get(name).involved)
+    if batched := sorted({client.name for client in clients if client.settings.batch}):
         raise InputError(f"{NO_BATCH} Set batch = false for {first_few(batched)} in arena.toml.")
     for entrants in fields:
         low, high = queries.benchmark_of(entrants.plans[0].run).scale
@@ -99,6 +100,7 @@ def _add_baselines(service: Service, request: CheckRequest, local: bool, fields:
         if stored is None or (can_ask and stored.source == "asked" and name not in stored.tags):
             asking = asking or plan_runs(service, request.model_copy(update=own), local)
             run = asking[at].run
+            run.created_at = planned.run.created_at - 0.001  # runs are listed in this order, A first
             if stored is None or stored.version != run.version or protocol.differing(stored, run):
                 entrants.plans.insert(0, asking[at])
                 continue
@@ -154,14 +156,19 @@ def plan_decision(service: Service, request: RunRequest, local: bool) -> JobPlan
         [[entrants.stored and entrants.stored.id, entrants.given] for entrants in fields],
         [request.kind, request.margin, request.seed, request.tags, request.note],
     ]
-    models = first_few(dict.fromkeys(plan.run.model for plan in plans))
-    is_check, subject = isinstance(request, CheckRequest), request.suite or entries[0]["benchmark"]
+    title = f"Deciding among {first_few(request.models)}"
+    if isinstance(request, CheckRequest):
+        title = f"Check of {request.models[0]} against {request.against}"
     fingerprint = digest(["decision", same])
     job = Job(
         kind="decision",
-        title=f"{'Check' if is_check else 'Decide on'} {models} on {subject}",
+        title=f"{title} on {request.suite or entries[0]['benchmark']}",
         fingerprint=fingerprint if request.fresh else repeated(service, fingerprint)[0],
-        settings={"contests": entries, "margin": request.margin, "is_check": is_check},
+        settings={
+            "contests": entries,
+            "margin": request.margin,
+            "is_check": isinstance(request, CheckRequest),
+        },
         identities={name: identity for plan in plans for name, identity in plan.run.identities.items()},
         size=len(entries) * max(entry["questions"] for entry in entries),
     )

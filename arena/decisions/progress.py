@@ -9,6 +9,7 @@ from arena.calls.ledger import total_cost
 from arena.decisions import conclusion
 from arena.decisions.contest import Contest, contests_of
 from arena.jobs.views import paid_by, spent
+from arena.runs.unanswered import TOLERATED
 from arena.service import Service
 from arena.store.jobs import ACTIVE, Job
 from arena.wording import count, dollars
@@ -85,6 +86,12 @@ def left_out_warnings(contest: Contest) -> list[str]:
         f"Of {count(contest.seen, 'question')} of {contest.entry['benchmark']}, {contest.left_out:,} "
         "failed or got no grade for some model, and count for none."
     ] * bool(contest.left_out)
+
+
+def left_out_clause(contest: Contest) -> str:
+    """Where so many are left out that the rest may not speak for them."""
+    said = f"; {contest.left_out:,} of {count(contest.seen, 'question')} could not be counted"
+    return said * (contest.left_out > TOLERATED * contest.seen)
 
 
 def by_score(contest: Contest, names: Sequence[str]) -> list[str]:

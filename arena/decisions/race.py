@@ -60,6 +60,7 @@ def race(service: Service, job: Job, contest: Contest, field: Race) -> Finding[R
             )
             reversals, cautions = conclusion.overtaking(lineup), conclusion.cautions(service, lineup)
     doubt = "; replies that are no ordinary answer could reverse this" * bool(reversals)
+    doubt += progress.left_out_clause(contest)
     asked = f"{contest.asked.total():,} of {len(order) * contest.entry['questions']:,} answers"
     return Finding(
         "race",

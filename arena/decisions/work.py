@@ -43,7 +43,8 @@ class _Entrant:
             raise InputError(
                 f"An upgrade changed how {run.benchmark} is scored. Repeat the command: its replies are kept."
             )
-        self.work = RunWork(service, Job(**run.job.model_dump() | {"id": run.id}))
+        alone: dict[str, Any] = {**run.job.model_dump(), "id": run.id}  # as the run's own job would be
+        self.work = RunWork(service, Job(**alone))
         self.work.prepare()
         self.samples = range(run.options["samples"])
         self.slots = math.ceil(service.models.get(run.model).settings.concurrency / len(self.samples))

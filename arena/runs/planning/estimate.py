@@ -131,8 +131,7 @@ def estimate(service: Service, plans: Sequence[Plan], budget: float | None = Non
     usd = found["batch_usd"] if any(plan.batch for plan in plans) else found["usd"]
     if budget is not None and usd is not None and usd > budget:
         estimates[0]["warnings"].append(
-            f"The estimate of {dollars(usd)} is over the budget of {dollars(budget)}, which would stop it "
-            f"after about {budget / usd:.0%} of the calls."
+            f"The estimate of {dollars(usd)} is over the budget of {dollars(budget)}, which may stop it."
         )
     return found
 

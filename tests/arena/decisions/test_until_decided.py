@@ -119,6 +119,7 @@ def test_a_failed_question_counts_for_no_model_and_takes_its_place_again(service
     )
     first = arena.run("few.csv", ["good", "twin"], until_decided=True)
     fake.script = answer
+    assert "1 of 8 questions could not be counted" in first["conclusion"]
     again = arena.run("few.csv", ["good", "twin"], until_decided=True)
     assert [(one["status"], one["checks"][0]["n"]) for one in (first, again)] == [
         ("incomplete", 7),
@@ -186,13 +187,25 @@ def test_a_corrected_key_is_applied_to_the_baseline(service):
     assert "only 40 of the 50" in found["warnings"][0]
 
 
+def test_the_baseline_may_come_as_an_exported_run(service, fake, home, monkeypatch):
+    (before,) = arena.run("quiz.csv", "good", limit=60)
+    arena.export_run(before, "baseline.json")
+    monkeypatch.setenv("ARENA_CONFIG", str(home / "arena.toml"))
+    monkeypatch.setenv("ARENA_HOME", str(home / "build"))
+    arena.import_run("baseline.json")
+    fake.reset()
+    found = arena.check("quiz.csv", "poor", "good", limit=60, junit="check.xml")
+    assert (found["decision"], set(calls(fake))) == ("worse", {"poor"})
+    assert ElementTree.parse("check.xml").getroot().get("failures") == "1"
+
+
 def test_over_rest_it_is_started_watched_cancelled_and_resumed(service, api):
     files = {"file": ("quiz.csv", Path("quiz.csv").read_bytes())}
     quiz = api.post("/api/v1/question-sets", files=files).json()["id"]
     asked = {"kind": "check", "benchmark": quiz, "model": "poor", "against": "good"}
     job = api.post("/api/v1/jobs", json=asked).json()["jobs"][0]["id"]
     race = {"benchmark": quiz, "models": ["good", "poor", "fair"], "until_decided": True}
-    raced = api.post("/api/v1/jobs", json={"kind": "run", **race}).json()["runs"]
+    raced = api.post("/api/v1/runs", json=race).json()["runs"]
     assert api.get(f"/api/v1/decisions/{job}").json()["checks"][0]["n"] == 0
     assert len(api.get(f"/api/v1/decisions/{raced[0]['job']}").json()["contenders"]) == 3
     assert api.post(f"/api/v1/jobs/{job}/cancel").json()["status"] == "cancelled"

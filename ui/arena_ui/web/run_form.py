@@ -73,7 +73,8 @@ def build(page: gr.Blocks, service: Service) -> gr.HTML:
         )
         link = Markup('<p class="notice info"><a href="/runs?run={0}">{1} on {2}</a> {3}.</p>')
         states = dict.fromkeys(("done", "partial"), "was done already, so nothing was asked again")
-        return Markup().join(
+        decision = Markup('<p class="notice info"><a href="/compare?job={}">See the decision</a> so far.</p>')
+        return decision.format(runs[0].job_id) * wanted.until_decided + Markup().join(
             link.format(run.id, run.model, run.benchmark, states.get(run.status, "has started"))
             for run in runs
         )
