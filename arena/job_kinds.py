@@ -17,6 +17,7 @@ from arena.judging.audit import AuditRequest, audit_of, plan_audit
 from arena.judging.battles import JudgeRequest, Judging, judging_of, plan_judging
 from arena.reports.audit.report import judge_report
 from arena.reports.query import ReportQuery
+from arena.reports.study.report import study_report
 from arena.runs.planning.request import RunRequest
 from arena.runs.queries import get_run
 from arena.runs.start import views_of
@@ -79,6 +80,8 @@ def result_of(service: Service, job: Job) -> RunView | Judging | Finding[Any]:
             return judge_report(service, ReportQuery(private=True), audit_of(service, job))
         case "decision":
             return decision_of(service, job)
+        case "study":
+            return study_report(service, job.settings["name"])
         case "order":
             return order_finding(service, job)
     return views_of(service, [job])[0]
