@@ -64,6 +64,23 @@ def test_a_failed_answer_holds_the_study_until_it_is_made_or_done_without(config
     assert as_json(*create)["pairs"] == 3 and len(fake.requests) == 2
 
 
+def test_from_python_on_a_benchmark_with_a_budget_that_stops_it(configure, fake):
+    configure("aspen")
+
+    def terse(messages):
+        return "No."
+
+    assert arena.create_study("tone", "starter-chat", ["aspen", terse], dry_run=True)["status"] == "planned"
+    configure("aspen", "birch")
+    made = arena.create_study("tone", "starter-chat", ["aspen", "birch"], limit=2, budget=0)
+    assert (made["status"], made["job"]["status"]) == ("preparing", "stopped")
+    assert "none of its 4 votes" in command("resume", made["job"]["id"], "--budget", "1").stdout
+    assert arena.open_study("tone")["status"] == arena.study_status("tone")["status"] == "open"
+    assert arena.invite_raters("tone", "ann")["invitations"][0]["name"] == "ann"
+    assert arena.revoke_rater("tone", "ann")["raters"][0]["revoked"]
+    assert arena.close_study("tone")["status"] == arena.report_study("tone")["status"] == "closed"
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
