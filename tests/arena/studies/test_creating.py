@@ -95,3 +95,14 @@ def test_from_python_on_a_benchmark_with_a_budget_that_stops_it(configure, fake)
 def test_mistakes(service, options, cause):
     with pytest.raises(InputError, match=cause):
         make_study(service, **options)
+
+
+def test_a_judge_is_tried_on_a_studys_marks(configure, fake, home):
+    (home / "check.md").write_text("Is this good? {question} {answer}")
+    service = configure('[judges.check]\nmodel = "j"\nprompt = "check.md"\nscale = "pass-fail"', "j")
+    fake.script = lambda body: "Verdict: pass" if "quality 3" in prompt_of(body) else "Verdict: fail"
+    make_study(service, 2, scale="pass-fail", raters=1)
+    rate_all(service, {invite(service, "ann")[0]: lambda pair: "pass" if pair["a"][-1] == "3" else "fail"})
+    assert as_json("judge", "--pool", "tone", "--judge", "check")["status"] == "done"
+    [row] = as_json("report", "agreement", "--pool", "tone")["judges"]
+    assert (row["true_positive_rate"], row["true_negative_rate"]) == (1, 1)

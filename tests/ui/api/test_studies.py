@@ -1,3 +1,4 @@
+import json
 import re
 from itertools import product
 
@@ -110,3 +111,23 @@ def test_marking_answer_files_on_the_pages(api):
     assert "nothing left to rate" in page.text and "Grade, 1-5" in api.get("/studies?name=tone").text
     models = api.get(f"{V1}/reports/study?name=tone").json()["models"]
     assert [row["score"] for row in models] == [5, 2] and {row["model"] for row in models} == {"old", "new"}
+
+
+def test_any_text_gets_through(api):
+    def post(path, body=None):
+        return api.post(
+            f"{V1}/{path}", content=json.dumps(body), headers={"Content-Type": "application/json"}
+        )
+
+    odd = "a\0b\ud800"
+    questions = post("question-sets", {"id": "q", "question": odd}).json()["id"]
+    body = {"name": "tone", "benchmark": questions, "answers": {"x": {"q": odd}, "y": {"q": ""}}}
+    assert post("studies", body | {"name": odd}).status_code == 422
+    assert "empty answer" in post("studies", body).json()["warnings"][0]
+    assert post("studies/tone/invitations", {"raters": [odd]}).status_code == 422
+    assert api.get("/study?name=tone").status_code == 200
+    pair = post("studies/tone/next").json()
+    assert pair["prompt"] == pair["a"] + pair["b"] == odd
+    assert post(f"battles/{pair['id']}/vote", {"winner": "a", "comment": "a\0b"}).status_code == 200
+    assert api.get(f"{V1}/reports/study?name=tone").json()["comments"][0]["comment"] == "a\0b"
+    assert api.get("/studies?name=tone").status_code == 200
