@@ -16,6 +16,7 @@ from arena.models.batch_prices import batch_cost
 from arena.models.blocks import PROBE
 from arena.runs import queries
 from arena.runs.grading import Grader, Task
+from arena.runs.judges import models_of
 from arena.runs.planning.plan import Plan
 from arena.service import Service
 from arena.store.calls import Call
@@ -156,7 +157,7 @@ def _usual_reply(service: Service, benchmark: str, model: str, purpose: str) -> 
 def _estimate_run(service: Service, plan: Plan, seen: dict[bool, set[str]]) -> RunEstimate:
     lengths = cache(partial(_usual_reply, service, plan.run.benchmark))
     options = queries.benchmark_of(plan.run).options
-    for name, purpose in [(plan.run.model, "answer"), *((judge, "judge") for judge in options.judges)]:
+    for name, purpose in [(plan.run.model, "answer"), *((judge, "judge") for judge in models_of(options))]:
         lengths(name, purpose)  # here, and not on the loop that live calls share
     usual, most = (
         background.wait(_count(service, plan, at_most, seen[at_most], lengths)) for at_most in (False, True)
@@ -197,6 +198,6 @@ async def _count(
     step = grader.grade if benchmark.options.judges else partial(grader.answer, asked=[])
     for start in range(0, len(tasks), ITEMS_AT_ONCE):
         await asyncio.gather(*map(step, tasks[start : start + ITEMS_AT_ONCE]))
-    for judge in benchmark.options.judges if tally.buys_answers else ():  # it first shows that it works
+    for judge in models_of(benchmark.options) if tally.buys_answers else ():  # it first shows that it works
         await make_model(judge, "judge", salt=plan.run.id).ask(PROBE)
     return tally.spending
