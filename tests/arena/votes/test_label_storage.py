@@ -1,8 +1,17 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from arena import InputError, agreement, import_labels, judge_pool
 from arena.ratings.query import BoardQuery
 from arena.service import Service
 from arena.votes.boards import leaderboard
 from arena.votes.labels import Answer, add_label, is_graded
 from arena.votes.pools import delete_from_pool, list_pools
+from tests.support.fake_server import prompt_of
+from tests.support.judged import command, write
 
 
 def test_a_label_is_a_vote_that_no_rating_counts():
@@ -17,3 +26,67 @@ def test_a_label_is_a_vote_that_no_rating_counts():
         for query in (BoardQuery(pool="p"), BoardQuery(pool="p", style_control=True)):
             assert leaderboard(service, query)["models"] == []
         assert delete_from_pool(service, "p", preview=False)["battles"] == 1
+
+
+def sheet(*labels, voter=""):
+    rows = [f"q{n};r{n};{label};{voter}" for n, label in enumerate(labels)]
+    return write("labels.csv", "\n".join(["Question;Response;Label;Voter", *rows]))
+
+
+def stored():
+    command("export", "votes", "out.jsonl", "--pool", "p")
+    return [json.loads(line)["label"] for line in Path("out.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("labels", "meant"),
+    [
+        (("Yes", " no ", "1", "0,0", "TRUE", "false", "✔️", "✗", "✓", "x"), ["pass", "fail"] * 5),
+        (("1", "", "0"), ["pass", "fail"]),
+        (("1", "4/5", "3,5", "0"), [1, 4, 3.5, 0]),
+    ],
+)
+def test_labels_as_sheets_hold_them(labels, meant):
+    assert import_labels(sheet(*labels), "p")["added"] == len(meant)
+    assert stored() == meant
+    assert import_labels("out.jsonl", "p")["already_stored"] == len(meant)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (("yes", "maybe"), "row 3: cannot read the label 'maybe'"),
+        (("yes", "4"), "row 3: '4' is a grade"),
+        (("✓", ""), "only passes and blanks"),
+        (("x", "x"), "a tick or a cross"),
+    ],
+)
+def test_a_doubtful_file_stores_nothing(labels, message):
+    with pytest.raises(InputError, match=message):
+        import_labels(sheet(*labels), "p")
+    with Service() as service:
+        assert list_pools(service)["pools"] == []
+
+
+def test_grades_are_held_against_each_other_and_a_judge_of_another_scale(configure, fake):
+    import_labels(sheet(1, 2, 4, 5, voter="ann"), "p")
+    assert import_labels(sheet(1, 1, 1, 1, voter="bo"), "p")["added"] == 4
+    assert import_labels(sheet(1, 2, 4, 3, voter="bo"), "p")["replaced"] == 3
+    with pytest.raises(InputError, match="holds grades"):
+        import_labels(sheet("yes", "no"), "p")
+    fake.script = lambda body: "1" if re.search("r[01]", prompt_of(body)) else "10"
+    configure("j")
+    judge_pool("j", "p")
+    report = agreement("p", voters="ann")
+    [row] = report["judges"]
+    assert (row["accuracy"], row["agreement"], row["true_positive_rate"]) == (0.875, 0.5, 1)
+    assert agreement("p")["humans"]["agreement"] == 0.75
+
+
+def test_a_plain_model_passes_or_fails_where_people_did(configure, fake):
+    import_labels(sheet("yes", "no"), "p")
+    import_labels(sheet("no", "no"), "p", judge="recorded")
+    configure("j")
+    judge_pool("j", "p")
+    rates = {row["judge"]: row["true_negative_rate"] for row in agreement("p")["judges"]}
+    assert rates == {"j": 0, "recorded": 1}
