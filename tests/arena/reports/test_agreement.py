@@ -39,7 +39,7 @@ def test_votes_meet_the_verdict_whichever_way_round_the_pair_was_shown(either_da
         return judge["agreement_count"], judge["agreement_no_ties_count"], report["humans"]["agreement_count"]
 
     assert counts() == ([2, 5], [2, 3], [1, 6])
-    assert counts(voters="expert_*", turn=1) == ([2, 3], [2, 2], [1, 3])
+    assert counts(voters="expert_*", turn=1, private=True) == ([2, 3], [2, 2], [1, 3])
     assert counts(category="Code") == ([1, 1], [1, 1], [0, 0])
     assert "Collect about 93 more" in agreement(service)["warnings"][0]
     with pytest.raises(InputError, match="Did you mean 'math'"):
