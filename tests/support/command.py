@@ -2,16 +2,18 @@
 
 import json
 import subprocess
-import sys
 from contextlib import ExitStack
 
 import pytest
 
-ARENA = [sys.executable, "-m", "arena_ui.cli.main"]
+from tests.support import forking
+from tests.support.forking import ARENA as ARENA
 
 
 def arena(*arguments, status=0, timeout=240):
-    done = subprocess.run([*ARENA, *map(str, arguments)], capture_output=True, text=True, timeout=timeout)
+    with forking.start(arguments) as process:
+        printed = process.communicate(timeout=timeout)
+    done = subprocess.CompletedProcess(arguments, process.returncode, *printed)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
@@ -25,11 +27,8 @@ def arena_json(*arguments, status=0):
 def spawn(home):
     with ExitStack() as running:
 
-        def start(*arguments, setup=None):
-            code = f"{setup}\nfrom arena_ui.cli.main import main; main()"
-            command = [sys.executable, "-c", code] if setup else ARENA
-            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-            process = running.enter_context(subprocess.Popen([*command, *arguments], **pipes))
+        def start(*arguments, setup=""):
+            process = running.enter_context(forking.start(arguments, setup=setup))
             running.callback(process.kill)
             return process
 

@@ -1,16 +1,14 @@
 """Fixtures for a running site and a browser."""
 
-import os
 import shutil
 import signal
-import subprocess
 import time
 from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
 
-from tests.support.command import ARENA
+from tests.support import forking
 from tests.support.databases import free_port
 from tests.support.needs import need
 
@@ -54,13 +52,9 @@ class Site:
         self.port, self.key = free_port(), key
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / f"serve-{self.port}.log"
-        with self.log.open("w") as output:
-            self.process = subprocess.Popen(
-                [*ARENA, "serve", "--port", str(self.port), *arguments],
-                env=os.environ | {"ARENA_API_KEY": key or ""} | (env or {}),
-                stdout=output,
-                stderr=output,
-            )
+        self.log.touch()
+        env = {"ARENA_API_KEY": key or ""} | (env or {})
+        self.process = forking.start(["serve", "--port", self.port, *arguments], env=env, log=self.log)
 
     def wait(self, seconds=180):
         deadline = time.monotonic() + seconds
