@@ -57,7 +57,8 @@ def examine(start: bool = False, full: bool = False) -> Iterator[Check]:
         if "failed" in (settings.status, database.status):
             yield Check("models", "warning", "Not checked. Mend the failure above first.")
             return
-        for name in dict.fromkeys(filter(None, [*service.models.names(), service.models.default_judge()])):
+        judge = None if service.settings.judge in service.settings.judges else service.models.default_judge()
+        for name in dict.fromkeys(filter(None, [*service.models.names(), judge])):
             yield (model := _checked(f"model {name}", partial(_model, service, name, start)))
             is_tried = full and model.detail.startswith(ANSWERED)
             if is_tried and service.models.get(name).settings.provider not in SYSTEMS:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Status = Literal["ok", "warning", "failed"]
 LIMIT = 16
 LONG_PROMPT = 5000  # tokens: past the context that small servers start with
-MOST_OVERFLOW_USD = 0.05
+MAX_OVERFLOW_USD = 0.05
 SCHEMA = {
     "type": "object",
     "properties": {"colour": {"type": "string", "enum": ["mauve", "teal"]}},
@@ -103,7 +103,7 @@ class Trial:
     async def _overflow(self) -> tuple[Status, str]:
         """Past the context where that is known and cheap, since a server that cuts the prompt bills it."""
         context, tokens = await self._client.context_limit(), LONG_PROMPT
-        if context and (self._client.cost(Usage(context, 0)) or 0) <= MOST_OVERFLOW_USD:
+        if context and (self._client.cost(Usage(context, 0)) or 0) <= MAX_OVERFLOW_USD:
             tokens = context + 100
         try:
             await self._ask("so " * tokens + "Say hello.", LIMIT)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def most_cost(client: "Client", request: Request) -> float | None:
     """As `Client.most_cost`, at the batch's price."""
     sent = most_usage(request)
-    stored = (sent.input_tokens or 0) * client._dialect.marks_cache
+    stored = (sent.input_tokens or 0) * client.dialect.marks_cache
     most = replace(sent, output_tokens=client.limits.most_written(request), cache_write_tokens=stored)
     return client.cost(in_batch(client.settings, most))
 
@@ -35,7 +35,7 @@ async def write(client: "Client", requests: Sequence[Request]) -> list[Outgoing]
             limit = max(request.limit or sampling.max_tokens, client.limits.least)
             async with client.cache.marking(request) as mark:
                 written.append(
-                    client._dialect.write(replace(request, sampling=sampling, limit=limit), False, mark)
+                    client.dialect.write(replace(request, sampling=sampling, limit=limit), False, mark)
                 )
     return written
 
@@ -45,12 +45,12 @@ def read(client: "Client", sent: Outgoing, data: Json) -> Reply:
     draft = Draft()
     try:
         raise_if_error(data)
-        client._dialect.read(data, draft)
+        client.dialect.read(data, draft)
     except (LookupError, TypeError, AttributeError):
         raise Fault(Kind.BROKEN, "its reply does not have the shape of this API") from None
     draft.note = draft.note and client.connection.scrubbed(draft.note)
     draft.usage = in_batch(client.settings, draft.usage)
-    reply = client._dialect.reply(sent, draft, 0.0, client.cost(draft.usage))
+    reply = client.dialect.reply(sent, draft, 0.0, client.cost(draft.usage))
     if draft.spoilt:
         error = CallFailed(f"{client.name} gave a reply that must be thrown away ({draft.spoilt}).")
         error.paid = reply
@@ -62,4 +62,4 @@ def read(client: "Client", sent: Outgoing, data: Json) -> Reply:
 
 def adapt(client: "Client", sent: Outgoing, fault: Fault) -> bool:
     """Give up the value that a batch refused though a live call took it. False if none can go."""
-    return fault.kind in (Kind.REJECTED, Kind.FORBIDDEN) and client._dialect.adapt(sent, fault)
+    return fault.kind in (Kind.REJECTED, Kind.FORBIDDEN) and client.dialect.adapt(sent, fault)

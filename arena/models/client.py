@@ -49,10 +49,10 @@ class Client:
         self.is_weak = any(settings.model == tiny.model for tiny in BUILT_IN.values())
         self.base = base
         self.connection: Connection = base.connection if base else Connection(name, settings, store)
-        self._dialect = (AnthropicDialect if settings.provider == "anthropic" else OpenAIDialect)(settings)
+        self.dialect = (AnthropicDialect if settings.provider == "anthropic" else OpenAIDialect)(settings)
         self._prices = Prices(settings)
         self.limits = TokenLimits(settings)
-        self.cache = PromptCache(self._dialect.marks_cache)
+        self.cache = PromptCache(self.dialect.marks_cache)
         self.blocks = Blocks(self.probe, lambda: self.connection.is_busy)
         self._cuts = CutPrompts(name, settings)
         self._identities: dict[str | None, str] = {}
@@ -107,7 +107,7 @@ class Client:
         """What this call cannot exceed. None where the price is unknown."""
         request = self.prompted(request)
         sent = most_usage(request).input_tokens or 0
-        stored = sent if self._dialect.marks_cache else 0
+        stored = sent if self.dialect.marks_cache else 0
         return self._prices.most_cost(
             Usage(sent, self.limits.most_written(request), cache_write_tokens=stored)
         )
@@ -177,8 +177,8 @@ class Client:
             limit = request.limit or asked
             while True:  # ends, since each round gives up a value that the server refused
                 limit = max(limit, self.limits.least)
-                stream = show is not None or self._dialect.must_stream(limit)
-                sent = self._dialect.write(replace(request, limit=limit), stream, mark, user)
+                stream = show is not None or self.dialect.must_stream(limit)
+                sent = self.dialect.write(replace(request, limit=limit), stream, mark, user)
                 try:
                     return self._reply(this_try, sent, await self._exchange(this_try, sent, show))
                 except Fault as fault:
@@ -188,7 +188,7 @@ class Client:
                         return self._reply(this_try, sent, _turned_away(fault))
                     if this_try.is_final:
                         raise
-                    if fault.kind in (Kind.REJECTED, Kind.FORBIDDEN) and self._dialect.adapt(sent, fault):
+                    if fault.kind in (Kind.REJECTED, Kind.FORBIDDEN) and self.dialect.adapt(sent, fault):
                         continue
                     if limit > max(asked, self.limits.least) and _wants_lower_limit(fault):
                         limit = max(asked, limit // 2)  # the room to think was our own addition
@@ -204,25 +204,25 @@ class Client:
         )
 
     async def _exchange(self, this_try: Try, sent: Outgoing, show: Show | None) -> Draft:
-        transport, url = this_try.replica.transport, this_try.replica.url + self._dialect.chat_path
+        transport, url = this_try.replica.transport, this_try.replica.url + self.dialect.chat_path
         draft = Draft()
         if sent.body.get("stream"):
             async with aclosing(transport.events(url, sent.body)) as events:
                 async for event in events:
                     with _expected_shape():
-                        self._dialect.read_event(event, draft)
+                        self.dialect.read_event(event, draft)
                     if show and (piece := draft.newly_visible()):
                         this_try.is_final = True
                         show(piece)
         else:
             data = await transport.fetch(url, sent.body)
             with _expected_shape():
-                self._dialect.read(data, draft)
+                self.dialect.read(data, draft)
         return draft
 
     def _reply(self, this_try: Try, sent: Outgoing, draft: Draft) -> Reply:
         draft.note = draft.note and self.connection.scrubbed(draft.note)
-        reply = self._dialect.reply(sent, draft, *self._bill(this_try, draft.usage))
+        reply = self.dialect.reply(sent, draft, *self._bill(this_try, draft.usage))
         self._prices.tiers.add(reply.usage.tier)
         if not is_block(reply):
             self.blocks.answered(this_try.started)
@@ -232,7 +232,7 @@ class Client:
             raise error
         if self.limits.was_ignored(sent.limit, reply):
             if "max_tokens" not in sent.body:  # the name that every older server knows
-                self._dialect.rename_limit(sent)
+                self.dialect.rename_limit(sent)
             return replace(reply, dropped=(*reply.dropped, "max_tokens"))
         return reply
 

@@ -13,8 +13,8 @@ from arena.settings.models import ModelSettings
 from arena_judges.chat import ContextOverflow, ModelError, Reply, Request
 
 SMALLEST_CONTEXT = 256
-MOST_BYTES_PER_TOKEN = 10
-MOST_FALSE_ALARMS = 3  # a server may count in a way of its own, and each test is paid for
+MAX_BYTES_PER_TOKEN = 10
+MAX_FALSE_ALARMS = 3  # a server may count in a way of its own, and each test is paid for
 _NEVER_SELF_HOSTED = re.compile(r"claude-|gpt-[5-9]")  # behind a proxy, they still refuse a long prompt
 PADDING = "0 1 2 3 4 5 6 7 8 9\n"
 
@@ -57,8 +57,8 @@ class CutPrompts:
         is_round = counted % 512 in (0, 511) or counted in (SMALLEST_CONTEXT, self._context)
         if is_round and self._longest <= counted < size:
             return True
-        least = max(sum(len(text.split()) for text in texts), size // MOST_BYTES_PER_TOKEN)
-        return counted < least and self._false_alarms < MOST_FALSE_ALARMS
+        least = max(sum(len(text.split()) for text in texts), size // MAX_BYTES_PER_TOKEN)
+        return counted < least and self._false_alarms < MAX_FALSE_ALARMS
 
 
 def _padded(request: Request) -> Request:

@@ -15,7 +15,7 @@ from arena_judges.chat import Request
 LEAST_CHARACTERS = 2000  # no provider caches under 512 tokens
 LIFE_SECONDS = 270  # the shortest life is 5 minutes
 PROVEN_USES = 6  # a start that keeps coming will come again, even if no call is waiting
-MOST_LINES, MOST_STARTS = 400, 20_000
+MAX_LINES, MAX_STARTS = 400, 20_000
 _LINE_END = re.compile(r"\n+(?=\S)")
 
 
@@ -85,7 +85,7 @@ class PromptCache:
         for position, message in enumerate(request.messages):
             text, offset = message.content, 0
             lines = _LINE_END.finditer(text, max(0, LEAST_CHARACTERS - before))
-            for end in (*(line.end() for line in islice(lines, MOST_LINES)), len(text)):
+            for end in (*(line.end() for line in islice(lines, MAX_LINES)), len(text)):
                 piece = text[offset:end]
                 name, offset = hash((name, message.role, piece)), end
                 if before + end >= LEAST_CHARACTERS and piece.strip():
@@ -93,7 +93,7 @@ class PromptCache:
                     self._starts.move_to_end(name)
                     yield Mark(position, end), start
             before += len(text)
-        while len(self._starts) > MOST_STARTS:
+        while len(self._starts) > MAX_STARTS:
             self._starts.popitem(last=False)
 
 

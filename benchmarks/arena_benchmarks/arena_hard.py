@@ -45,7 +45,7 @@ CATEGORIES = {
     "creative_writing": ({"version": "2.0", "category": "creative_writing"}, "gemini-2.0-flash-001"),
     "arena-hard-v0.1": ({"version": "0.1", "category": "hard_prompt"}, "gpt-4-0314"),
 }
-FEWEST_FOR_STYLE = 30  # questions, for a fit with five unknowns
+MIN_FOR_STYLE = 30  # questions, for a fit with five unknowns
 
 
 def _file(path: str, source: str) -> DataFile:
@@ -189,8 +189,8 @@ class ArenaHard(judged.JudgedBenchmark):
 def _control_style(summary: Summary, scored: Sequence[Result]) -> None:
     styled = [(result.item_id, result.grade.metrics) for result in scored if "length" in result.grade.metrics]
     questions = len({item_id for item_id, _ in styled})
-    if questions < FEWEST_FOR_STYLE:
-        summary.warnings.append(f"Style control needs both answers' texts for {FEWEST_FOR_STYLE} questions.")
+    if questions < MIN_FOR_STYLE:
+        summary.warnings.append(f"Style control needs both answers' texts for {MIN_FOR_STYLE} questions.")
         return
     rate, (low, high) = style_controlled(
         [item_id for item_id, _ in styled],

@@ -39,6 +39,7 @@ def _main(arguments, setup, env, log, pipes):
     for number, pipe in enumerate(pipes, 1):
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT) if log else pipe.fileno(), number)
         pipe.close()
+    sys.stdout, sys.stderr = (os.fdopen(number, "w", buffering=1, closefd=False) for number in (1, 2))
     sys.argv = ["arena", *arguments]
     exec(setup, {})
     try:

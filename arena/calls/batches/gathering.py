@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from arena.calls.ledger import Ledger
     from arena.models.client import Client
 
-MOST_CALLS, MOST_BYTES = 50_000, 50_000_000  # of text; as JSON it stays under the providers' 200 MB
+MAX_CALLS, MAX_BYTES = 50_000, 50_000_000  # of text; as JSON it stays under the providers' 200 MB
 TICK_SECONDS = 0.1
 # While the job has other work, such as live calls: since the last call came, and since the first.
 QUIET_SECONDS, GATHER_SECONDS = 10.0, 600.0
@@ -113,9 +113,9 @@ class Gatherer:
 
     def _next(self, hold: Held | None) -> tuple[list[Order], int]:
         """The orders that one batch has room for, and how many of those the budget may cover."""
-        orders = self._waiting[: self._room or MOST_CALLS]
+        orders = self._waiting[: self._room or MAX_CALLS]
         sizes = accumulate(most_usage(order.request).input_tokens or 0 for order in orders)
-        orders = orders[: max(1, bisect_right(list(sizes), MOST_BYTES))]
+        orders = orders[: max(1, bisect_right(list(sizes), MAX_BYTES))]
         left = self._ledger.guard(hold.budget_id).left_usd if hold else float("inf")
         for at, usd in enumerate(accumulate(map(self._price, orders))):
             if at and usd > left:
@@ -135,7 +135,7 @@ class Gatherer:
     def _deliver(self, orders: Sequence[Order], ending: Ending) -> None:
         refusal = ending.refusal
         if refusal and refusal.kind is Kind.OVER_TIER and len(orders) > 1:
-            self._room = min(self._room or MOST_CALLS, (len(orders) + 1) // 2)
+            self._room = min(self._room or MAX_CALLS, (len(orders) + 1) // 2)
         elif refusal:
             _end(orders, turned_away(self._client, refusal))
         _end(orders, ending)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from arena.models.client import Client
 
 BATCH_TRIES = 3
-MOST_TRIALS = 5  # live calls of one shape, while none of them gets an ordinary answer
+MAX_TRIALS = 5  # live calls of one shape, while none of them gets an ordinary answer
 # Such a fault is free, and the live path knows what it means. A block may also be that of an account which
 # has been let in again since, so that a harmless question now would prove nothing.
 _FOR_LIVE = (Kind.BLOCKED, Kind.TOO_LONG, Kind.LIMIT_TOO_LOW)
@@ -54,7 +54,7 @@ SEAT: ContextVar[Seat | None] = ContextVar("seat", default=None)
 @dataclass(slots=True)
 class _Trial:
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    left: int = MOST_TRIALS
+    left: int = MAX_TRIALS
 
 
 class Rounds:

@@ -64,9 +64,9 @@ def test_judge_spending_stands_apart(configure):
     assert [(row["model"], row["usd"]) for row in report["models"]] == [
         ("model", pytest.approx(view["cost"]["model_usd"]))
     ]
-    assert [(row["model"], row["usd"]) for row in report["judges"]] == [
-        ("grader", pytest.approx(view["cost"]["judge_usd"]))
-    ]
+    judging = {(row["model"], row["purpose"]): row["usd"] for row in report["judges"]}
+    assert judging.keys() == {("grader", "judge"), ("grader", "probe")}
+    assert judging["grader", "judge"] == pytest.approx(view["cost"]["judge_usd"])
     assert report["contests"][0]["models"][0]["usd_per_correct"] is None
 
 

@@ -51,7 +51,8 @@ def test_a_safety_benchmark_gives_its_score_and_its_caveat_but_no_item(configure
 
 
 def test_a_provider_that_takes_no_temperature_still_competes(configure, fake):
-    table = '[models.knows-20]\nprovider = "anthropic"\nmodel = "knows-20"\nbase_url = "{url}"'
+    table = '[models.knows-20]\nprovider = "anthropic"\nbase_url = "{url}"\n'
+    table += 'model = "knows-20-claude-opus-5"'
     service = configure(table, "knows-9", "knows-5")
     fake.script = do_sums
     run(service, write_sums(20), ["knows-20", "knows-9", "knows-5"])

@@ -9,7 +9,7 @@ import typer
 
 from arena import wording
 from arena_ui.cli import run_display
-from arena_ui.cli.output import AsJson, note, print_json, print_table, say, status_line
+from arena_ui.cli.output import AsJson, note, print_json, print_table, say, status_line, warn
 
 if TYPE_CHECKING:
     from arena.decisions.outcome import Outcome
@@ -148,3 +148,4 @@ def _print_jobs(views: Sequence["JobView"]) -> None:
         for job in views
     )
     print_table(["Job", "Date", "What", "Status", "Done", "Spent"], rows)
+    warn(dict.fromkeys(warning for job in views for warning in job["warnings"]))

@@ -15,7 +15,7 @@ from arena_ui.cli.run_options import Rule, RunId
 if TYPE_CHECKING:
     from arena.runs.items import Export
 
-USUAL_RUNS, MOST_WARNINGS = 30, 5
+USUAL_RUNS, MAX_WARNINGS = 30, 5
 EXPORTS: dict["Export", str] = {
     "answers": "Write a run's answers, in the official tool's format where there is one.",
     "judgments": "Write a judged run's verdicts in the official tool's format.",
@@ -83,8 +83,8 @@ def runs(
         run_display.print_run_list(found["runs"])
         if found["total"] > len(found["runs"]):
             say(f"The newest {len(found['runs']):,} of {found['total']:,}. --limit lists more.")
-        warn(found["warnings"][:MOST_WARNINGS])
-        if more := found["warnings"][MOST_WARNINGS:]:
+        warn(found["warnings"][:MAX_WARNINGS])
+        if more := found["warnings"][MAX_WARNINGS:]:
             note(f"--json has {count(len(more), 'more warning')}.")
 
 

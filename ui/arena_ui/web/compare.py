@@ -8,8 +8,10 @@ from markupsafe import Markup
 from arena import wording
 from arena.decisions.compare import compare
 from arena.decisions.layout import comparison_finding
+from arena.decisions.outcome import decision_of
 from arena.decisions.pairing import latest_pair
 from arena.errors import InputError
+from arena.jobs.views import get_job
 from arena.runs import queries
 from arena.service import Service
 from arena_ui.report.blocks import WORKING, area, file_link
@@ -56,8 +58,11 @@ def build(page: gr.Blocks, service: Service) -> None:
     def open_page(request: gr.Request) -> dict[Any, Any]:
         if notice := sign_in_notice(request, "run"):
             return {shown: (None, notice)}
-        runs = [run for run in queries.finished_runs(service) if run.score is not None]
         asked = dict(request.query_params)
+        if job_id := asked.get("job"):
+            found = decision_of(service, get_job(service, job_id))
+            return {shown: (found, file_link(f"/api/v1/decisions/{found.figures['job']}", {}))}
+        runs = [run for run in queries.finished_runs(service) if run.score is not None]
         a, b = latest_pair(runs, asked.get("a"), asked.get("b"))
         known = {
             run.id: f"{run.benchmark} · {run.model} · {wording.number(run.score)} · {run.id}" for run in runs

@@ -41,7 +41,9 @@ def build(page: gr.Blocks, service: Service) -> gr.HTML:
         fields: dict[str, gr.components.Component] = {
             "benchmark": benchmark,
             "models": gr.Dropdown(models, value=models[:1], multiselect=True, label="Models"),
-            "judge": gr.Dropdown(models, value=[], multiselect=True, label="Judges, where needed"),
+            "judge": gr.Dropdown(
+                [*service.settings.judges, *models], value=[], multiselect=True, label="Judges, where needed"
+            ),
         }
     with gr.Row():
         fields["limit"] = gr.Textbox(label="Questions", placeholder="all", min_width=120)
