@@ -52,16 +52,6 @@ def require_prices(service: HasModels, model_names: Iterable[str]) -> None:
         )
 
 
-def open_budget(service: HasModels, usd: float, model_names: Iterable[str]) -> str:
-    if not 0 <= usd < float("inf"):
-        raise InputError(f"A budget is a number of dollars, 0 or more, not {usd}.")
-    require_prices(service, model_names)
-    budget = Budget(id=uuid.uuid4().hex, cap_usd=usd)
-    with service.store.write() as session:
-        session.add(budget)
-    return budget.id
-
-
 def overspent(store: Store, budget_id: str) -> str | None:
     """A warning, if the cap was passed."""
     with store.read() as session:

@@ -16,7 +16,8 @@ from arena.errors import Conflict, InputError
 from arena.runs import queries, rows, sources
 from arena.runs.unanswered import NOT_ORDINARY
 from arena.service import Service
-from arena.store.runs import ACTIVE, Run, RunResult
+from arena.store.jobs import ACTIVE
+from arena.store.runs import Run, RunResult
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.logs.matching import same_questions

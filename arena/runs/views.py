@@ -13,7 +13,8 @@ from arena.runs.corrected import Corrected, corrected
 from arena.runs.extraction import Extraction
 from arena.service import Service
 from arena.store.calls import Call
-from arena.store.runs import ACTIVE, Run, RunResult
+from arena.store.jobs import ACTIVE
+from arena.store.runs import Run, RunResult
 from arena.versions import short, shown
 from arena_benchmarks.records import Outcome
 

@@ -6,7 +6,6 @@ from sqlalchemy import JSON
 from sqlmodel import Field, Relationship, SQLModel
 
 from arena.store.columns import AnyText
-from arena.store.jobs import ACTIVE as ACTIVE
 from arena.store.jobs import Job
 
 

@@ -24,13 +24,25 @@ def current_revision(connection: Connection) -> str | None:
 
 
 def upgrade(connection: Connection) -> None:
+    if connection.dialect.name == "postgresql":  # replicas may start together; SQLite has one writer anyway
+        connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('arena migrations'))"))
+    found = current_revision(connection)
+    if found not in (None, *revisions()):
+        raise InputError("This database was made by a newer version of Arena. Upgrade Arena to open it.")
+    if found:
+        migrate(connection)
+        return
+    metadata.create_all(connection)  # a new database need not go through every older format
+    connection.execute(
+        text("CREATE TABLE IF NOT EXISTS alembic_version (version_num VARCHAR(32) PRIMARY KEY)")
+    )
+    connection.execute(text("INSERT INTO alembic_version VALUES (:newest)"), {"newest": revisions()[-1]})
+
+
+def migrate(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
-    if connection.dialect.name == "postgresql":  # replicas may start together; SQLite has one writer anyway
-        connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('arena migrations'))"))
-    if current_revision(connection) not in (None, *revisions()):
-        raise InputError("This database was made by a newer version of Arena. Upgrade Arena to open it.")
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")

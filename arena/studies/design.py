@@ -10,7 +10,7 @@ from arena.errors import InputError
 from arena.store.studies import PAIRWISE, PASS_FAIL
 
 Task = tuple[int, list[str]]  # a prompt's position, and one or two contestants
-MOST_GRADES = 11
+MAX_GRADES = 11
 _random = random.SystemRandom()  # a rater must not be able to work out the sides
 
 
@@ -18,9 +18,9 @@ def range_of(scale: str) -> tuple[int, int]:
     if scale in (PAIRWISE, PASS_FAIL):
         return 0, 1
     found = re.fullmatch(r"([0-9]{1,2})-([0-9]{1,2})", scale)
-    if not found or not 0 < int(found[2]) - int(found[1]) < MOST_GRADES:
+    if not found or not 0 < int(found[2]) - int(found[1]) < MAX_GRADES:
         raise InputError(
-            f"The scale is pairwise, pass-fail or a range of up to {MOST_GRADES} grades such as 1-5, "
+            f"The scale is pairwise, pass-fail or a range of up to {MAX_GRADES} grades such as 1-5, "
             f"not {scale[:40]!r}."
         )
     return int(found[1]), int(found[2])

@@ -16,7 +16,7 @@ from arena.studies.seats import get_study
 from arena_benchmarks.errors import unknown
 
 USUAL_SITE = "http://127.0.0.1:7860"
-MOST_AT_ONCE = 200
+MAX_AT_ONCE = 200
 
 
 class Invited(TypedDict):
@@ -37,10 +37,10 @@ def page_of(name: str) -> str:
 
 def invite(service: Service, name: str, raters: Sequence[str], site: str = USUAL_SITE) -> Invitations:
     wanted = list(dict.fromkeys(" ".join(rater.split()) for rater in raters))
-    if not 0 < len(wanted) <= MOST_AT_ONCE or not all(
+    if not 0 < len(wanted) <= MAX_AT_ONCE or not all(
         0 < len(one) <= 100 and one.isprintable() for one in wanted
     ):
-        raise InputError(f"Name 1 to {MOST_AT_ONCE} raters, each in up to 100 characters.")
+        raise InputError(f"Name 1 to {MAX_AT_ONCE} raters, each in up to 100 characters.")
     found = []
     with service.store.write() as session:
         if get_study(session, name, lock=True).closed_at:

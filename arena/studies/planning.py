@@ -33,7 +33,7 @@ from arena_benchmarks.errors import first_few
 from arena_benchmarks.records import Item, Options, Recording
 from arena_judges.chat import Reply
 
-MOST_VOTES = 20_000
+MAX_VOTES = 20_000
 _NAME = re.compile(r"\w([\w .-]{0,58}\w)?")
 _QUESTIONS = {PAIRWISE: "Which answer is better?", PASS_FAIL: "Is this answer good enough?"}
 
@@ -247,8 +247,8 @@ def _check_size(request: StudyRequest, models: Mapping[str, object], items: Sequ
     if not votes:
         least = "two contestants" if request.scale == PAIRWISE else "one contestant"
         raise InputError(f"This study needs at least {least}. Name them with --model, --run or --answers.")
-    if votes > MOST_VOTES:
+    if votes > MAX_VOTES:
         raise TooLarge(
-            f"This study would need {votes:,} votes, and the limit is {MOST_VOTES:,}. Use --limit, or fewer "
+            f"This study would need {votes:,} votes, and the limit is {MAX_VOTES:,}. Use --limit, or fewer "
             "contestants or raters."
         )

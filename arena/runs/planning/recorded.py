@@ -12,7 +12,8 @@ from arena.runs.planning.plan import Plan, Prepared, Replies, plan_run, prepare
 from arena.runs.views import provenance_of
 from arena.service import Service
 from arena.store.encoding import digest, reply_json
-from arena.store.runs import ACTIVE, Run
+from arena.store.jobs import ACTIVE
+from arena.store.runs import Run
 from arena_benchmarks import catalogue
 from arena_benchmarks.errors import first_few, unknown
 from arena_benchmarks.records import Grade, Options, Outcome, Recording, Result

@@ -10,7 +10,6 @@ from itertools import count
 import pytest
 
 import arena
-from arena.calls.budget import open_budget
 from arena.store.calls import Budget, Call, Hold
 from arena_judges.chat import CallFailed, ContextOverflow, ModelUnusable
 from tests.support.asking import ask, ask_all
@@ -127,7 +126,9 @@ def test_each_providers_way_of_saying_it(configure, fake, first, outcome):
 
 def test_the_probe_is_paid_from_the_budget_and_finds_a_retired_model(configure, fake):
     service = configure("m")
-    model = service.ledger.model("m", "judge", budget_id=open_budget(service, 1, ["m"]))
+    with service.store.write() as session:
+        session.add(Budget(id="b", cap_usd=1))
+    model = service.ledger.model("m", "judge", budget_id="b")
     fake.script = in_turn(Answer("", "length", reasoning="Hm"), Fault(400, "That one has had its day."))
     asyncio.run(model.probe())
     with pytest.raises(ModelUnusable, match="had its day"):

@@ -5,11 +5,14 @@ from sqlalchemy import text
 
 from arena.errors import InputError, StoreUnavailable
 from arena.store.database import Store
-from arena.store.schema import metadata
+from arena.store.schema import metadata, migrate
 
 
 def test_the_migrations_give_the_declared_tables(either_database, service):
     with service.store.transaction() as connection:
+        metadata.drop_all(connection)
+        connection.execute(text("DROP TABLE alembic_version"))
+        migrate(connection)
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
