@@ -31,7 +31,7 @@ from arena_benchmarks.records import Item
 from arena_benchmarks.stats.sequential import mean_sequence
 
 Rows = list[dict[str, Any]]
-MOST_AHEAD = 4  # times the concurrency: questions under way, so that one slow reply leaves no slot idle
+MAX_AHEAD = 4  # times the concurrency: questions under way, so that one slow reply leaves no slot idle
 
 
 class _Entrant:
@@ -147,7 +147,7 @@ class DecisionWork(Work):
         everyone = self._entrants.values()
         calls = sum(len(one.samples) * one.work.calls_per_task for one in everyone)
         self.calls_per_task = max(1, calls // len(self.job.settings["contests"]))
-        self.max_active = MOST_AHEAD * max(one.slots for one in everyone)
+        self.max_active = MAX_AHEAD * max(one.slots for one in everyone)
 
     def _line(self, contest: Contest) -> _Line:
         runs = contest.entry["runs"]

@@ -33,9 +33,7 @@ def upgrade(connection: Connection) -> None:
         migrate(connection)
         return
     metadata.create_all(connection)  # a new database need not go through every older format
-    connection.execute(
-        text("CREATE TABLE IF NOT EXISTS alembic_version (version_num VARCHAR(32) PRIMARY KEY)")
-    )
+    connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))
     connection.execute(text("INSERT INTO alembic_version VALUES (:newest)"), {"newest": revisions()[-1]})
 
 
