@@ -106,6 +106,8 @@ class Judge:
         return replace(verdict, orders={name: pair for name, (_, pair) in found.items() if pair})
 
     async def _each(self, models: Models, ask: Callable[[Model], Awaitable[T]]) -> dict[str, T]:
+        if len(self.models) == 1:  # with no task between, a fault ends the job before more is sent
+            return {self.models[0]: await ask(models[self.models[0]])}
         return dict(zip(self.models, await together(ask(models[name]) for name in self.models), strict=True))
 
     async def _mark(self, model: Model, question: str, answer: str, guide: Guide) -> Marks:
