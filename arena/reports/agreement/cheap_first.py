@@ -21,7 +21,7 @@ from arena_benchmarks.stats.agreement import clustered_mean
 from arena_judges.chat import Usage
 
 USUAL_HOLDOUT = 0.4
-MOST_JUDGES = 8  # every order of three of them is tried
+MAX_JUDGES = 8  # every order of three of them is tried
 _USUAL_VERDICT = Usage(1000, 100)  # tokens; only to put judges in order of price
 
 
@@ -51,7 +51,7 @@ def cheap_first(
     service: Service, cards: Mapping[str, Card], target: float, is_held: Callable[[Ballot], bool]
 ) -> tuple[CheapFirst, list[str]]:
     """`cards` hold each judge's newest version on all the votes, by name. Also gives warnings."""
-    cards = dict(sorted(cards.items(), key=lambda one: -len(one[1].matches))[:MOST_JUDGES])
+    cards = dict(sorted(cards.items(), key=lambda one: -len(one[1].matches))[:MAX_JUDGES])
     votes = {one.human.vote_id: one.human for card in cards.values() for one in card.matches if one.counts}
     fitting, held = ([vote for vote in votes.values() if is_held(vote) == side] for side in (False, True))
     found = CheapFirst(

@@ -199,8 +199,8 @@ def _per_battle(service: Service, pool: str, aliases: Mapping[str, str]) -> dict
             wanted = select(model, version, func.sum(cost), func.count()).where(
                 col(Battle.pool) == pool, cost.is_not(None)
             )
-            for which, stored, usd, battles in session.connection().execute(wanted.group_by(model, version)):
-                name = versions.label(which, stored or "")
+            for named, stored, usd, battles in session.connection().execute(wanted.group_by(model, version)):
+                name = versions.label(named, stored)
                 sums[aliases.get(name, name)].append((usd, battles))
     return {model: sum(usd for usd, _ in sides) / sum(n for _, n in sides) for model, sides in sums.items()}
 

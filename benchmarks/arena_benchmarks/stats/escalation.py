@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_STEPS = 3
+MAX_STEPS = 3
 NEARLY_AS_MANY = 0.05  # of the votes: a cheaper cascade may decide this many fewer than the fullest one
 SURE = 2.576  # 99%, not 95%, since the best of many thresholds and orders is taken
 ABSTAINS = -1.0  # the confidence of a tie, or of no verdict
@@ -46,7 +46,7 @@ def follow(cascade: Cascade, judges: Mapping[str, Record]) -> Outcome:
 
 def fit(judges: Mapping[str, Record], target: float) -> Cascade:
     """The cheapest of the orders that decide nearly the most. Empty where no judge keeps the target."""
-    orders = (order for steps in range(1, MOST_STEPS + 1) for order in permutations(judges, steps))
+    orders = (order for steps in range(1, MAX_STEPS + 1) for order in permutations(judges, steps))
     tried = [
         (cascade, follow(cascade, judges))
         for order in orders
