@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 import arena
+from arena.models.cut_prompts import PADDING
 from arena_benchmarks.errors import InputError
 from arena_benchmarks.longbench import LongBench
 from arena_benchmarks.records import Attempt, Grade, Item, Options, Result
@@ -16,14 +17,11 @@ from tests.support.fake_server import prompt_of
 def test_a_model_that_gives_the_references_scores_100(data_dir, configure, fake):
     configure("a")
     items = {item.data["prompt"]: item for item in LongBench().load()}
-    fake.script = lambda body: items[prompt_of(body)].answer
+    fake.script = lambda body: items[prompt_of(body).removeprefix(PADDING)].answer
     [run] = arena.run("longbench", "a", limit=9)
     assert run["metrics"] == pytest.approx({"score": 100, "english": 100, "chinese": 100})
-    assert {body.get("max_tokens") or body["max_completion_tokens"] for body in fake.requests} == {
-        32,
-        64,
-        512,
-    }
+    asked = [body for body in fake.requests if not prompt_of(body).startswith(PADDING)]
+    assert {body.get("max_tokens") or body["max_completion_tokens"] for body in asked} == {32, 64, 512}
     assert "only 3 of the 21 tasks were scored" in run["departures"]
 
 

@@ -159,7 +159,7 @@ def read(ids):
 def fields(value, path):
     """The paths of all its JSON fields."""
     if isinstance(value, list):
-        return {found for each in value for found in fields(each, f"{path}[]")}
+        return {path}.union(*(fields(each, f"{path}[]") for each in value))
     inner = value.items() if isinstance(value, dict) else ()
     return {path}.union(*(fields(each, f"{path}.{name}") for name, each in inner))
 
