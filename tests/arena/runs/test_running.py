@@ -9,6 +9,7 @@ from arena.runs.planning.request import RunRequest
 from arena.runs.start import start_runs
 from arena.runs.views import run_view
 from tests.support.fake_server import Answer, Fault, default_script, prompt_of
+from tests.support.judged import is_probe
 from tests.support.quiz import asked_number, grade, knows, write_quiz
 
 
@@ -107,7 +108,10 @@ def test_a_panel_keeps_each_verdict(configure, fake):
     (run,) = arena.run(write_quiz(3, answers=False), "a", judge=["kind", "harsh"])
     assert (run["score"], run["metrics"]["judge:kind"], run["metrics"]["judge:harsh"]) == (6.5, 9, 4)
     assert [member["score"] for member in arena.items(run)[0]["detail"]["panel"]] == [9, 4]
-    assert run["cost"]["spent_usd"] == pytest.approx(run["cost"]["model_usd"] + run["cost"]["judge_usd"])
+    probes = 2 * (2 * 1 + 6 * 2) / 1e6  # each judge read two words and wrote six
+    assert run["cost"]["spent_usd"] == pytest.approx(
+        run["cost"]["model_usd"] + run["cost"]["judge_usd"] + probes
+    )
 
 
 def test_an_unknown_price_is_not_zero(configure, fake):
@@ -126,7 +130,7 @@ def test_a_mended_price_or_context_is_not_answered_by_the_stale_run(configure, f
         configure("a", "j", price=price)
         cost = arena.run(write_quiz(2, answers=False), "a", judge="j")[0]["cost"]
         costs.append([cost["model_usd"], cost["judge_usd"]])
-    assert (costs[0], fake.count) == ([None, None], 4)
+    assert (costs[0], fake.count) == ([None, None], 4 + 1)  # and the judge's opening question
     assert costs[1] == pytest.approx([10 * usd for usd in costs[2]])
     assert all(costs[2])
 
@@ -190,7 +194,8 @@ def test_a_budget_holds_and_the_run_goes_on_when_it_is_raised(either_database, c
     assert all(run["score"] == 7 for run in runs)
     assert any("not a random sample" in warning for run in runs for warning in run["warnings"])
     runs = arena.run("quiz.csv", ["a", "b"], budget=50, **wanted)
-    assert ([run["status"] for run in runs], fake.count) == (["done", "done"], 240)
+    asked = [body for body in fake.requests if not is_probe(body)]
+    assert ([run["status"] for run in runs], len(asked)) == (["done", "done"], 240)
 
 
 def test_a_dry_run_counts_what_the_real_one_then_calls(configure, fake):

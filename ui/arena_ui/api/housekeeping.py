@@ -24,13 +24,16 @@ class Tagging(BaseModel):
     note: str | None = Field(None, description="An empty one removes the note.")
 
 
+_FILE = {"type": "string", "format": "binary"}
+
+
 @router.post("/runs/{run_id}/tags")
 def tag(run_id: str, body: Tagging, service: ServiceDep) -> RunView:
     """Change a run's tags or its note."""
     return run_view(service, tag_run(service, run_id, body.tags, body.remove, body.note))
 
 
-@router.get("/runs/{run_id}/export", responses={200: {"content": {"application/json": {"schema": {}}}}})
+@router.get("/runs/{run_id}/export", responses={200: {"content": {"application/json": {"schema": _FILE}}}})
 def export_run(run_id: str, service: ServiceDep) -> Response:
     """The whole run as one file, for POST /runs/import. It holds no key."""
     run = queries.get_run(service, run_id)

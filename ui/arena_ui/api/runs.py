@@ -82,7 +82,11 @@ def dry_run(request: RunRequest, service: ServiceDep) -> Estimates:
     return estimate_request(service, request, local=False)
 
 
-@keyed.get("/runs", response_model=RunPage, responses={200: {"content": {"text/csv": {}}}})
+@keyed.get(
+    "/runs",
+    response_model=RunPage,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+)
 def runs(
     service: ServiceDep,
     model: Annotated[str | None, Query(description="A name for all its versions, or name@3f2a.")] = None,
