@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -23,6 +24,12 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+def pytest_collection_finish():
+    """As the command does: the collector would go over all that is imported again and again."""
+    gc.set_threshold(10_000, 30, 30)
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
