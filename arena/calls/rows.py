@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select, true, update
+from sqlalchemy import Connection, Row, bindparam, select, true, update
 from sqlmodel import Session, col
 
 from arena.calls.budget import settle
@@ -18,6 +18,12 @@ _ALL_BUT_REQUEST = [column for column in Call.metadata.tables["calls"].columns i
 _COUNTED = {"preserve_rowcount": True}
 # Blocks and hollow replies of the first release. They are asked again, and then lose the mark and the key.
 DOUBTFUL = col(Call.doubtful) == true()
+
+
+_KEYS: Any = bindparam("keys", expanding=True)
+_FIND = select(*_ALL_BUT_REQUEST).where(
+    col(Call.key).in_(_KEYS) | (col(Call.replaces).in_(_KEYS) & ~col(Call.key).contains("~"))
+)
 
 
 class Paid(NamedTuple):
@@ -111,9 +117,8 @@ def _by_key(keys: Iterable[str]) -> Any:
 
 def find_replies(store: Store, keys: list[str]) -> list[tuple[str, Reply] | None]:
     """Each reply with the key that it is stored under. Of those that were asked afresh, the newest counts."""
-    afresh = select(*_ALL_BUT_REQUEST).where(col(Call.replaces).in_(keys), ~col(Call.key).contains("~"))
     with store.read() as session:
-        rows = [*session.connection().execute(_by_key(keys)), *session.connection().execute(afresh)]
+        rows = session.connection().execute(_FIND, {"keys": keys}).all()
     found = {}
     for row in sorted(rows, key=lambda row: row.created_at):
         if not row.doubtful:

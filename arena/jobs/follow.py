@@ -105,7 +105,8 @@ def _wait(
     service: Service, jobs: list[Job], watch: Watch | None, worker: "Worker", ctrl_c: threading.Event
 ) -> None:
     """Keeps the list up to date, since a job that is taken over is started anew."""
-    next_report, last_read = 0.0, time.monotonic()
+    next_report, since = 0.0, time.monotonic()
+    last_read = since
     while any(job.status in ACTIVE for job in jobs):
         if ctrl_c.is_set():
             raise KeyboardInterrupt
@@ -116,7 +117,8 @@ def _wait(
                 watch(jobs)
                 # Counting a large job takes a while, and must not slow the job itself.
                 next_report = began + max(REPORT_SECONDS, 40 * (time.monotonic() - began))
-            time.sleep(POLL_SECONDS)
+            # A long job is looked at less often, which costs it a small share of its time at most.
+            time.sleep(min(REPORT_SECONDS / 2, POLL_SECONDS + (time.monotonic() - since) / 20))
             jobs[:] = [get_job(service, job.id) if job.status in ACTIVE else job for job in jobs]
             last_read = time.monotonic()
         except StoreUnavailable:

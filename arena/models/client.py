@@ -153,10 +153,14 @@ class Client:
         request, call = self.prompted(request), partial(self._call, live=live, user=user)
         async with nullcontext() if live else self.cache.marking(request) as mark:
             fitted = self.limits.fit(request)
-            reply = replace(await call(fitted, show=show, mark=mark), limit=fitted.limit)
-            if self.limits.outgrown(request, reply) and not (show and reply.text):
+            reply = await call(fitted, show=show, mark=mark)
+            if (
+                not request.limit
+                and self.limits.outgrown(request, replace(reply, limit=fitted.limit))
+                and not (show and reply.text)
+            ):
                 reply = with_cost_of(reply, await call(self.limits.fit(request), show=show, mark=mark))
-        reply = await self._cuts.check(request, replace(reply, limit=None), call)
+        reply = await self._cuts.check(request, reply, call)
         return await self.blocks.confirm(reply, patience=0) if live and is_block(reply) else reply
 
     async def _call(
@@ -178,7 +182,8 @@ class Client:
             while True:  # ends, since each round gives up a value that the server refused
                 limit = max(limit, self.limits.least)
                 stream = show is not None or self.dialect.must_stream(limit)
-                sent = self.dialect.write(replace(request, limit=limit), stream, mark, user)
+                limited = request if limit == request.limit else replace(request, limit=limit)
+                sent = self.dialect.write(limited, stream, mark, user)
                 try:
                     return self._reply(this_try, sent, await self._exchange(this_try, sent, show))
                 except Fault as fault:

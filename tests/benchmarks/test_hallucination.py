@@ -44,7 +44,7 @@ def test_without_answers_the_model_answers_from_the_context(tmp_path, configure,
     (run,) = arena.run(path, "m", judge="j", rule="faithfulness")
     found = [(item["score"], item["outcome"]) for item in arena.items(run)]
     assert found == [(100, "scored"), (None, "ungraded"), (0, "empty")]
-    assert all(CONTEXT in prompt_of(body) for body in fake.requests)
+    assert all(CONTEXT in prompt_of(body) for body in fake.requests[1:])  # after the judge's opening question
 
 
 def test_a_row_with_no_context_stops_the_run_before_any_call(tmp_path, configure, fake):

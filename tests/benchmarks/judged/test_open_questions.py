@@ -24,7 +24,7 @@ def test_the_judge_sees_the_guidance_but_no_thinking(fake):
     fake.script = by_model(m=Answer("So {0}.", reasoning="secret"), judge='{"reason": "Terse.", "score": 7}')
     run = one_run("run", write("own.jsonl", [row]), "--model", "m", "--judge", "judge")
     assert (run["score"], items_of(run)[0]["detail"]["judgment"]) == (7, "Terse.")
-    asked, judged = fake.requests
+    _, asked, judged = fake.requests  # the first is the judge's opening question
     assert prompt_of(asked) == "A tale.\n\nWhy?"
     for text in (
         "A tale.\n\nWhy?",

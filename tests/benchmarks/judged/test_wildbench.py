@@ -50,7 +50,7 @@ def test_a_task_counts_once_in_each_of_its_groups(folder, fake):
     groups = {name: (found["score"], found["n"]) for name, found in run["breakdowns"]["group"].items()}
     assert groups == {"Math & Data Analysis": (60, 1), "Planning & Reasoning": (60, 1)}
     assert (run["metrics"]["wb_score"], run["metrics"]["task_macro"]) == (60, pytest.approx(60))
-    asked, judged = fake.requests
+    _, asked, judged = fake.requests  # the first is the judge's opening question
     assert [message["content"] for message in asked["messages"]] == ["Hi", "Hello", "Do t."]
     assert judged["response_format"] == {"type": "json_object"}
     assert prompt_of(judged) == (

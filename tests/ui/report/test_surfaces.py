@@ -63,7 +63,10 @@ def test_each_report_is_as_its_schema_says_and_names_what_it_covers(evidence, ap
         assert name == "agreement" or all(
             f"run {one['id']}" in given["title"] for one in given["covers"]["runs"]
         )
-        assert len(given["covers"]["runs"]) == 2 or given["covers"]["pool"] == "live"
+        assert (
+            len(given["covers"]["runs"]) == (1 if name == "history" else 2)
+            or given["covers"]["pool"] == "live"
+        )
     a, b = (one["id"] for one in api.get("/api/v1/reports/cost").json()["covers"]["runs"])
     compared = api.get("/api/v1/compare", params={"a": a, "b": b, "margin": 1}).json()
     assert TypeAdapter(Comparison).validate_python(compared) == compared
