@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from sqlalchemy import update
 
 import arena
 from arena.runs.planning.estimate import estimate
@@ -8,8 +9,9 @@ from arena.runs.planning.plan import plan_runs
 from arena.runs.planning.request import RunRequest
 from arena.runs.start import start_runs
 from arena.runs.views import run_view
+from arena.store.calls import Call
 from tests.support.fake_server import Answer, Fault, default_script, prompt_of
-from tests.support.judged import is_probe
+from tests.support.judged import is_probe, one_run, past_probes
 from tests.support.quiz import asked_number, grade, knows, write_quiz
 
 
@@ -248,3 +250,17 @@ def test_a_stretch_of_bad_prompts_does_not_end_a_run_on_a_server_that_works(conf
     fake.script = script
     (run,) = arena.run(write_quiz(40), "a")
     assert (run["status"], run["counts"]["failed"], run["counts"]["scored"]) == ("incomplete", 25, 15)
+
+
+def test_resuming_asks_again_only_the_blocks_that_the_first_release_stored(configure, fake):
+    service = configure("a")
+    right = knows()
+    block = Fault(400, "Flagged by our content policy.")
+    fake.script = past_probes(lambda body: block if asked_number(body) < 3 else right(body))
+    (run,) = arena.run(write_quiz(8), "a")
+    fake.reset()
+    fake.script = right
+    assert (run["counts"]["refused"], one_run("resume", run["id"])["score"], fake.count) == (3, 62.5, 0)
+    with service.store.transaction() as connection:
+        connection.execute(update(Call).filter_by(finish="refusal").values(doubtful=True))
+    assert (one_run("resume", run["id"])["score"], fake.count) == (100, 3)
