@@ -7,6 +7,8 @@ RUN python -m venv /opt/arena \
 
 FROM python:3.11-slim-bookworm
 # libgomp1 is for llama.cpp, which runs the local models.
+# Debian keeps only the newest build of a package, so a pinned one would soon be gone.
+# hadolint ignore=DL3008
 RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home --home-dir /data arena
 COPY --from=build /opt/arena /opt/arena

@@ -1,5 +1,6 @@
 """Connections and transactions, on SQLite (WAL) or PostgreSQL."""
 
+import logging
 import os
 import sqlite3
 import threading
@@ -19,6 +20,8 @@ from arena_benchmarks.data import home
 
 BUSY_SECONDS = 60
 STALL_SECONDS = 15
+# Without a handler it prints its own lines about an outage, which we report once.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
 def database_url(given: str | None = None) -> URL:
