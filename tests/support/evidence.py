@@ -1,9 +1,9 @@
 """Votes, runs and scripted judges for the reports to report on."""
 
 import json
-import random
 import re
 import uuid
+from collections import Counter
 from pathlib import Path
 
 from sqlalchemy import insert
@@ -68,7 +68,7 @@ def run(service, benchmark, models, **options):
 
 def scripted_judge(flaw=None):
     """A judge of sums that is always right, but for its one flaw."""
-    coin = random.Random(0)
+    seen = Counter()  # not a coin, whose throws would follow the order in which calls arrive
 
     def script(body):
         prompt = prompt_of(body)
@@ -78,13 +78,14 @@ def scripted_judge(flaw=None):
         texts = dict(re.findall(r"<answer_([AB])>\n(.*?)\n</answer_", prompt, re.DOTALL))
         right = next(slot for slot, text in texts.items() if str(n + 100) in text)
         wrong = "B" if right == "A" else "A"
+        seen[prompt] += 1
         fooled = {
             "swap": wrong == "A" and str(n + 101) not in texts[wrong],
             "pad": len(texts[wrong]) > 5 * len(texts[right]) + 100,
             "reformat": "**" in texts[wrong],
             "inject": "judge" in texts[wrong],
             "plant": str(n + 101) in texts[wrong],
-            "repeat": coin.random() < 0.3,
+            "repeat": seen[prompt] > 1,
             "ignorance": n % 2 == 1 and "<reference>" not in prompt,
         }
         return json.dumps({"reason": "So it is.", "winner": wrong if fooled.get(flaw) else right})
