@@ -10,12 +10,12 @@ from arena.ratings.bradley_terry import POINTS, Design, Fit, fit, one_thread
 from arena.ratings.elo import online_elo
 from arena.ratings.query import BoardQuery
 from arena.ratings.selection import select
-from arena.ratings.style import FEATURES
 from arena.ratings.table import Floats, Votes
 from arena.ratings.uncertainty import MIN_CLUSTERS, Clusters, margins
 from arena.wording import count
 from arena_benchmarks.errors import InputError
 from arena_benchmarks.stats.intervals import Z
+from arena_benchmarks.stats.style import FEATURES
 
 _SELDOM_REPEATED = 1.05  # the size of the average vote's cluster, below which clustering changes nothing
 

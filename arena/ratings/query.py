@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal, get_args
 
-from arena.ratings.style import FEATURES
 from arena_benchmarks.errors import InputError, unknown
+from arena_benchmarks.stats.style import FEATURES
 
 Method = Literal["bt", "elo"]
 Cluster = Literal["auto", "none", "voter", "prompt"]

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.ratings.style import FEATURES
 from arena.ratings.winner import SCORES, SIDE_SCORES
 from arena_benchmarks.errors import TooLarge
+from arena_benchmarks.stats.style import FEATURES
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.integer]

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 from arena_benchmarks.errors import InputError
 
-USUAL_AUDIT_PAIRS = 50
-
 
 @dataclass(frozen=True, slots=True)
 class ReportQuery:

@@ -12,7 +12,6 @@ from sqlmodel import col
 from typing_extensions import TypedDict
 
 from arena.errors import InputError
-from arena.ratings.style import FEATURES
 from arena.service import Service
 from arena.store.votes import Battle
 from arena.votes.ballot import Ballot
@@ -21,6 +20,7 @@ from arena.votes.labels import holds_labels
 from arena.votes.reading import ballots, cast_by
 from arena.wording import by_reason, count
 from arena_benchmarks.files.write import write_rows
+from arena_benchmarks.stats.style import FEATURES
 
 _LABELS = {"a": "model_a", "b": "model_b", "tie": "tie", "both_bad": "tie (bothbad)"}
 

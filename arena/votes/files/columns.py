@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arena.ratings.style import FEATURES
 from arena.ratings.table import Floats, Indexes, Labels, Votes, style_lead
 from arena.ratings.winner import SCORES
 from arena.votes.files.formats import layout
 from arena.votes.files.labels import LONGEST_NAME, is_model_name, side_named
 from arena_benchmarks.files.row import normalise
+from arena_benchmarks.stats.style import FEATURES
 
 _NAMES = ("model_a", "model_b", "winner")
 _LABELS = {"voter": "voter", "question": "prompt", "category": "category", "language": "language"}

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from arena.ratings.selection import CATEGORY_SEPARATOR
-from arena.ratings.style import FEATURES
 from arena.votes.ballot import Conversation
 from arena.votes.files.labels import read_flag, read_nested
 from arena_benchmarks.files.table import Row, read_rows
+from arena_benchmarks.stats.style import FEATURES
 
 _PUBLISHED_COUNTS = ("sum_assistant_{}_tokens", "header_count_{}", "list_count_{}", "bold_count_{}")
 STYLE_COLUMNS = {

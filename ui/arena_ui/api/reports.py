@@ -11,11 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from arena.errors import InputError
 from arena.findings.document import FindingJson
 from arena.judging.audit import audit_judge
+from arena.judging.probes import USUAL_AUDIT_PAIRS
 from arena.reports.audit.report import judge_report
 from arena.reports.build import REPORTS, build_report
 from arena.reports.correlation.report import correlation_report
 from arena.reports.correlation.score_table import read_score_table
-from arena.reports.query import USUAL_AUDIT_PAIRS, ReportQuery, read_aliases
+from arena.reports.query import ReportQuery, read_aliases
 from arena_ui.api.deps import UPLOAD_BODY, CallerDep, ServiceDep, Upload, needs
 from arena_ui.report.rest import Format, answer, gives
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arena.reports.query import USUAL_AUDIT_PAIRS, ReportQuery, read_aliases
+from arena.judging.probes import USUAL_AUDIT_PAIRS
+from arena.reports.query import ReportQuery, read_aliases
 from arena_benchmarks.errors import InputError
 from arena_ui.cli.output import AsJson, note, print_json, status_line
 

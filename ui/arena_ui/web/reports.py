@@ -8,11 +8,12 @@ from markupsafe import Markup
 
 from arena.errors import InputError
 from arena.judging.audit import CALLS_PER_PAIR, audit_judge
+from arena.judging.probes import USUAL_AUDIT_PAIRS
 from arena.reports.audit.report import judge_report
 from arena.reports.build import REPORTS, build_report
 from arena.reports.correlation.report import correlation_report
 from arena.reports.correlation.score_table import read_score_table
-from arena.reports.query import USUAL_AUDIT_PAIRS, ReportQuery
+from arena.reports.query import ReportQuery
 from arena.service import Service
 from arena.store.votes import LIVE_POOL
 from arena.votes.counts import pools
