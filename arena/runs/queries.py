@@ -21,6 +21,7 @@ from arena_judges.chat import Reply
 
 IN_ORDER = (col(RunResult.position), col(RunResult.sample), col(RunResult.part))
 NEWEST_FIRST = (col(Run.created_at).desc(), col(Run.id))
+REPLIES_AT_ONCE = 16  # they may be long
 _GRADE = ("item_id", "sample", "part", "outcome", "score", "correct", "extracted", "facts")
 
 
@@ -114,11 +115,12 @@ def load_items(service: Service, run: Run) -> list[Item]:
 
 
 def result_rows(service: Service, run: Run, *more: str) -> Iterator[Row[Any]]:
-    """The grade's columns, and any more that are named, streamed in order."""
+    """The grade's columns, and any more that are named, streamed in order. Memory does not grow."""
     columns = (getattr(RunResult, name) for name in (*_GRADE, *more))
     query = select(*columns).where(col(RunResult.run_id) == run.id).order_by(*IN_ORDER)
+    at_once = 1000 if {"response", "detail"}.isdisjoint(more) else REPLIES_AT_ONCE
     with service.store.read() as session:
-        yield from session.connection().execute(query, execution_options={"yield_per": 1000})
+        yield from session.connection().execute(query, execution_options={"yield_per": at_once})
 
 
 def load_results(service: Service, run: Run) -> list[Result]:

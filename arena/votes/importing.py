@@ -70,7 +70,10 @@ class Imported(TypedDict):
     warnings: list[str]
 
 
-def import_votes(service: Service, path: Path, target: Target, upload_name: str | None = None) -> Imported:
+def import_votes(
+    service: Service, path: Path, target: Target, upload_name: str | None = None, *, preview: bool = False
+) -> Imported:
+    """A `preview` checks and counts all the same, and stores nothing."""
     if holds_labels(service, target.pool):
         raise InputError(f"The pool {target.pool} holds labels on single answers. Choose another pool.")
     file = VoteFile.at(path, upload_name)
@@ -92,10 +95,14 @@ def import_votes(service: Service, path: Path, target: Target, upload_name: str 
         stage.flush()
         stage.drop_known(keys)
         _refuse_second_opinions(stage, file, target, total)
-        if changes := stage.changes():
-            record.votes = sum(change.votes for change in changes)
+        changes = stage.changes()
+        record.votes = sum(change.votes for change in changes)
+        if preview:
+            record.replaced = stage.would_replace(changes)
+        elif changes:
             stage.publish(record, changes, keys)
-    if target.clean:
+    is_stored = bool(changes) and not preview
+    if target.clean and not preview:
         from arena.votes.cleaning import clean_pool
 
         clean_pool(service, target.pool)
@@ -103,16 +110,19 @@ def import_votes(service: Service, path: Path, target: Target, upload_name: str 
     for change in changes:
         judges[change.judge] += change.votes
     human, known = judges.pop(HUMAN, 0), total - record.votes
-    excluded = excluded_counts(service, target.pool)
-    said = f"Added {votes_and_verdicts(human, judges)} to the pool {target.pool}"
-    said += f", as import {record.id}." if changes else "."
-    said += f" {known:,} were there already." if known else ""
+    excluded = Counter(excluded_counts(service, target.pool))
+    for change in changes if preview else ():
+        if change.excluded and change.judge == HUMAN:
+            excluded[change.excluded] += change.votes
+    said = f"{'This would add' if preview else 'Added'} {votes_and_verdicts(human, judges)}"
+    said += f" to the pool {target.pool}" + (f", as import {record.id}." if is_stored else ".")
+    said += f" {known:,} {'are' if preview else 'were'} there already." if known else ""
     said += f" They replace {count(record.replaced, 'earlier verdict')}." if record.replaced else ""
     said += f" Kept but not rated: {by_reason(excluded)}." if excluded else ""
     odd = [file.odd_confidence] if judges and file.odd_confidence else []
     return Imported(
         conclusion=said,
-        import_id=record.id if changes else None,
+        import_id=record.id if is_stored else None,
         pool=target.pool,
         votes=total,
         added=record.votes,
@@ -120,7 +130,7 @@ def import_votes(service: Service, path: Path, target: Target, upload_name: str 
         replaced=record.replaced,
         human=human,
         judges=dict(judges),
-        excluded=excluded,
+        excluded=dict(excluded),
         warnings=file.warnings + voters.warnings() + keys.warnings(bool(judges)) + odd,
     )
 

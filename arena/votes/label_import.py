@@ -25,7 +25,10 @@ def import_labels(file: str | PathLike[str], pool: str, *, judge: str | None = N
         return store_labels(service, Path(file), Target(pool, judge))
 
 
-def store_labels(service: Service, path: Path, target: Target, upload_name: str | None = None) -> Imported:
+def store_labels(
+    service: Service, path: Path, target: Target, upload_name: str | None = None, *, preview: bool = False
+) -> Imported:
+    """A `preview` checks and counts all the same, and stores nothing."""
     pool, name = target.pool, upload_name or path.name
     if pool in OWN_POOLS or False in kinds_in(service, pool):
         raise InputError(f"The pool {pool} is for votes on pairs. Give labels a pool of their own.")
@@ -39,9 +42,10 @@ def store_labels(service: Service, path: Path, target: Target, upload_name: str 
         )
     numbered = list(_numbered(file.labels, pool, is_one_voter=bool(target.judge)))
     import_id, done = secrets.token_hex(4), Counter[str]()
-    with service.store.write() as session:
+    with service.store.read() if preview else service.store.write() as session:
         for label, nth in numbered:
             fields = {
+                "preview": preview,
                 "import_id": import_id,
                 "confidence": label.confidence,
                 "detail": label.id and {"id": label.id},
@@ -52,7 +56,8 @@ def store_labels(service: Service, path: Path, target: Target, upload_name: str 
                     session, pool, label.answer, label.mark, label.voter, judge=judge, nth=nth, **fields
                 )
             ] += 1
-        if added := done["added"] + done["replaced"]:
+        added = done["added"] + done["replaced"]
+        if is_stored := added and not preview:
             session.add(
                 ImportedFile(
                     id=import_id,
@@ -64,18 +69,19 @@ def store_labels(service: Service, path: Path, target: Target, upload_name: str 
                 )
             )
     known = len(file.labels) - added
-    said = f"Added {count(added, f'{target.judge} verdict' if target.judge else 'label')} to the pool {pool}"
-    said += f", as import {import_id}." if added else "."
-    said += f" {known:,} were there already." if known else ""
+    what = count(added, f"{target.judge} verdict" if target.judge else "label")
+    said = f"{'This would add' if preview else 'Added'} {what} to the pool {pool}"
+    said += f", as import {import_id}." if is_stored else "."
+    said += f" {known:,} {'are' if preview else 'were'} there already." if known else ""
     said += f" They replace {count(done['replaced'], 'earlier label')}." if done["replaced"] else ""
     if done["replaced"] and not target.judge and not all(label.voter for label in file.labels):
         file.warnings.append(
-            "Labels that name no voter count as one person's, so these took the place of the earlier ones. "
+            "Labels that name no voter count as one person's, so these take the place of the earlier ones. "
             "If they are a second person's, delete the pool and import both files with a voter column."
         )
     return Imported(
         conclusion=said,
-        import_id=import_id if added else None,
+        import_id=import_id if is_stored else None,
         pool=pool,
         votes=len(file.labels),
         added=added,

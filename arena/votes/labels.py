@@ -58,6 +58,7 @@ def add_label(
     *,
     judge: str = HUMAN,
     nth: int = 0,
+    preview: bool = False,
     **fields: Any,
 ) -> Literal["added", "replaced", "known"]:
     """Store one label, in place of the same voter's earlier one on that answer.
@@ -68,9 +69,12 @@ def add_label(
     key = digest([battle.id, judge, voter, nth])
     vote = as_vote(battle, mark, key, voter=voter, judge=judge, **fields)
     stored = select(col(Vote.id), col(Vote.winner), col(Vote.score), col(Vote.confidence)).filter_by(key=key)
-    if earlier := session.execute(stored).first():
-        if earlier[1:] == (vote.winner, vote.score, vote.confidence):
-            return "known"
+    earlier = session.execute(stored).first()
+    if earlier and earlier[1:] == (vote.winner, vote.score, vote.confidence):
+        return "known"
+    if preview:
+        return "replaced" if earlier else "added"
+    if earlier:
         delete_votes(session, [earlier.id])
     add_battle(session, battle)
     return "known" if not add_vote(session, vote) else "replaced" if earlier else "added"

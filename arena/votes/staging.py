@@ -125,6 +125,10 @@ class Stage:
             )
             return [Change(self._pool, *row) for row in rows]
 
+    def would_replace(self, changes: list[Change]) -> int:
+        with self._connection.begin():
+            return len(set(self._revised({change.judge for change in changes} - {HUMAN})))
+
     def publish(self, file: ImportedFile, changes: list[Change], keys: VoteKeys) -> None:
         """Store it all, and note in `file` how many verdicts it replaced."""
         connection, staged, pool = self._connection, self._votes.c, literal(self._pool, AnyText)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from arena.ratings.winner import Winner
@@ -50,6 +51,16 @@ _LOST = ("loser", "loser_model", "losing_model", "model_loser", "rejected_model"
 _GAMES = ("g1_winner", "g2_winner")  # FastChat's judge, asked in both orders
 _HEADER = (*COLUMNS["model_a"], *COLUMNS["model_b"], *_WON, *_LOST, *ONE_HOT)
 _SESSION = "evaluation_session_id"  # one person's sitting, where the voter is not given
+_FURTHER = {
+    "conversation A": ("conversation_a",),
+    "conversation B": ("conversation_b",),
+    "style counts": ("conv_metadata", *chain(*texts.STYLE_COLUMNS["a"], *texts.STYLE_COLUMNS["b"])),
+    "category": ("category_tag", "is_code"),
+    "confidence": ("confidence",),
+    "whether it is rated": ("dedup_tag", "anony"),
+    "from Arena's export": ("vote_key", "excluded", "detail"),
+}
+_LOGGED = {"type": "winner", "models": "models", "states": "conversations", "ip": "voter", "tstamp": "time"}
 
 
 def layout(present: Collection[str]) -> dict[str, str]:
@@ -62,6 +73,21 @@ def layout(present: Collection[str]) -> dict[str, str]:
     return {field: name for field, name in found.items() if name}
 
 
+def meanings(row: Row) -> dict[str, str]:
+    """What is taken from each of the row's columns that is read at all."""
+    fields = layout(row.labels)
+    found = {name: meaning for meaning, names in _FURTHER.items() for name in names}
+    if "model_b" not in fields:
+        return _LOGGED if "type" in row.values else dict.fromkeys(("models", "x", "y"), "counts per pair")
+    if "winner" not in fields:
+        found |= dict.fromkeys((*ONE_HOT, *_GAMES), "winner")
+    found |= {name: field.replace("_a", " A").replace("_b", " B") for field, name in reversed(fields.items())}
+    if "loser" in fields:
+        found |= {fields["winner"]: "winner", fields["loser"]: "loser"}
+        found |= dict.fromkeys(("tie", "is_tie", "tied", "draw", "outcome", "result"), "tie")
+    return found
+
+
 class VoteFile:
     """The votes in a file. What it learns about the file is complete once they have all been read."""
 
@@ -71,6 +97,7 @@ class VoteFile:
         self.odd_confidence: str | None = None
         self._other_events = self._unjudged = 0
         self._guesses: list[str] = []
+        self.first_row: Row | None = None  # that held a vote
 
     @classmethod
     def at(cls, path: Path, upload_name: str | None = None) -> "VoteFile":
@@ -88,12 +115,11 @@ class VoteFile:
         return self._guesses + [f"Skipped {count(n, unit)} {why}." for n, unit, why in skipped if n]
 
     def __iter__(self) -> Iterator[Ballot]:
-        any_vote = False
-        for ballot in with_times(self._ballots()):
-            any_vote = True
-            yield ballot
-        if not any_vote:
+        votes = self._ballots()
+        if (first := next(votes, None)) is None:
             raise InputError(f"{self.name} holds no votes. Check that it is the right file.")
+        self.first_row = first[1]
+        yield from with_times(chain([first], votes))
 
     def _ballots(self) -> Iterator[tuple[Ballot, Row, str | None]]:
         """Each vote with its row, and the column that holds its time."""

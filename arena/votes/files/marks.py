@@ -19,6 +19,7 @@ COLUMNS = {
     "label": ("label", "human_label", "grade", "rating", "score", "verdict", "pass", "passed", "correct"),
 }
 _VOTER = ("voter", "voter_id", "rater", "annotator", "labeller", "labeler", "reviewer")
+_REFERENCE = ("reference", "reference_answer", "expected")
 _PASS = "pass passed p yes y true t ok good correct right accept accepted "
 _PASS += "wahr vrai verdadero ja oui sí si 是 ✓ ✔ ✅ ☑ √ 👍"
 _FAIL = "fail failed f no n false bad incorrect wrong reject rejected "
@@ -70,6 +71,13 @@ def read_labels(path: Path, name: str | None, graded: bool | None, by_judge: boo
     return found
 
 
+def meanings(row: Row) -> dict[str, str]:
+    """What is taken from each of the row's columns that is read at all."""
+    named = {"reference": (*_REFERENCE, "answer"), "voter": _VOTER} | COLUMNS
+    named |= {name: (name,) for name in ("context", "model", "category", "id", "confidence")}
+    return {column: what for what, names in named.items() if (column := row.column(*names))}
+
+
 def _require_plain_meaning(name: str, given: Sequence[tuple[Row, Mark]], has_blanks: bool) -> None:
     if not given:
         raise InputError(f"{name} holds no labels. Fill in its label column.")
@@ -112,7 +120,7 @@ def _answer(row: Row) -> Answer:
         raise row.error("the question is blank. Give each label its question and response.")
     # As in a question file, `answer` is the right one where the model's has a column of its own.
     key = ("answer",) if row.column(*COLUMNS["response"]) != "answer" else ()
-    reference = (row.text("reference", "reference_answer", "expected", *key) or "").strip()
+    reference = (row.text(*_REFERENCE, *key) or "").strip()
     if context := row.text("context"):
         question = f"{context}\n\n{question}"
     texts = (text.replace("\r\n", "\n") for text in (question, response, reference))
