@@ -3,7 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from arena_benchmarks.errors import InputError
+from arena_benchmarks.errors import InputError, unknown
+
+# Of the items behind the agreement report.
+KINDS = {
+    "opposed": "The judge chose the other answer",
+    "tied": "The judge called a tie where a person chose",
+    "lenient": "The judge marked it higher than a person",
+    "strict": "The judge marked it lower than a person",
+    "mended": "The newest version mended it",
+    "broke": "The newest version broke it",
+}
+USUAL_ITEMS, MOST_ITEMS = 20, 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,8 +36,18 @@ class ReportQuery:
     target: float | None = None  # the agreement that a cascade of judges is to keep
     private: bool = False  # the reader has a key, so may see items and what was spent
     model: str | None = None  # whose history it is
+    kind: str | None = None  # list only the items of this one of KINDS
+    offset: int = 0  # of the first item listed
+    limit: int = USUAL_ITEMS
+    against: str | None = None  # "official": a judge as a stand-in for a benchmark's own
 
     def __post_init__(self) -> None:
+        if self.kind is not None and self.kind not in KINDS:
+            raise InputError(unknown("kind of item", self.kind, KINDS))
+        if self.offset < 0 or not 0 <= self.limit <= MOST_ITEMS:
+            raise InputError(f"The offset is 0 or more, and the limit 0 to {MOST_ITEMS:,} items.")
+        if self.against not in (None, "official"):
+            raise InputError(f"A judge can be set against `official`, not against {self.against!r}.")
         for name, share in (("holdout", self.holdout), ("target", self.target)):
             if share is not None and not 0 < share < 1:
                 raise InputError(f"The {name} is a share between 0 and 1, such as 0.5, not {share:g}.")

@@ -20,6 +20,6 @@ def judge_pool(
 
 
 def agreement(pool: str, **options: Any) -> FindingJson:
-    """Judges against people. `options` are `judge`, `voters`, `turn`, `category`, `holdout` and `target`."""
+    """Judges against people. `options` are those of `arena report agreement`, such as `holdout`."""
     with Service() as service:
         return agreement_report(service, ReportQuery(pool=pool, private=True, **options)).as_json()

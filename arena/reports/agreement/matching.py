@@ -57,6 +57,12 @@ class Match:
         return self.credit < 0.8 if self._grades else self.decisive and self.judged != self.human.side
 
     @property
+    def is_lenient(self) -> bool:
+        """Of labels: the judge thought better of the answer than the person did."""
+        grades = self._grades
+        return grades[1]["share"] > grades[0]["share"] if grades else self.judge.winner == "a"
+
+    @property
     def credit(self) -> float:
         """Where it counts. A judge's tie is worth what a coin would be."""
         if grades := self._grades:

@@ -10,7 +10,7 @@ from arena.findings.document import Finding, covering
 from arena.findings.phrases import percent
 from arena.reports.agreement import advice, cheap_first, tables
 from arena.reports.agreement.advice import ENOUGH
-from arena.reports.agreement.disagreements import examples
+from arena.reports.agreement.disagreements import Listed, page
 from arena.reports.agreement.judge_card import (
     Agreement,
     AgreementFigures,
@@ -64,6 +64,7 @@ class JudgesAgainstPeople(TypedDict):
     revisions: list[Revision]  # each judge's newest version against the one before
     holdout: Holdout | None
     cascade: cheap_first.CheapFirst | None  # with a target
+    disagreements: Listed
 
 
 def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgainstPeople]:
@@ -107,6 +108,9 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
     cheapest, thrift = advice.cheapest_as_good(cards) if cards and cards[0].agreement.accuracy else (None, "")
     newest = {judge.name: card for judge, card in by_version.items() if card.agreement.accuracy}
     panel = None if on_labels else advice.panel_of(advice.ranked(list(newest.values())))
+    by_name = {card.judge: shown[judge] for judge, card in by_version.items()}
+    seen = {card.judge: by_name[card.judge] for card in cards}
+    listed, examples = page(service, pool, seen, revised, query)
 
     figures = JudgesAgainstPeople(
         pool=pool,
@@ -119,10 +123,12 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
         revisions=[one.figures for one in revised],
         holdout=None,
         cascade=None,
+        disagreements=listed,
     )
     said = _conclusion(cards, ceiling, len(people), pool, query, bounds) + thrift
     report = Finding("agreement", TITLE, said + "".join(one.sentence for one in revised), figures)
-    filters = {name: getattr(query, name) for name in ("voters", "turn", "category", "holdout", "target")}
+    named = ("voters", "turn", "category", "holdout", "target", "kind")
+    filters = {name: getattr(query, name) for name in named}
     report.covers = covering(pool, judge=cards[0].judge if chosen else None, **filters)
     table = label_table(cards, ceiling, bounds) if bounds else tables.pair_table(cards, ceiling)
     report.parts = [table, tables.chart(cards, ceiling), tables.cost_chart(cards)]
@@ -138,7 +144,6 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
             "fully comparable."
         )
     report.notes = ([advice.about_panel(panel)] if panel else []) + _notes(cards, ceiling, on_labels)
-    seen = {card.judge: shown[judge] for judge, card in by_version.items()}
     if query.holdout:
         figures["holdout"] = holdout = _holdout(query.holdout, len(people), len(tuning), seen)
         report.notes.insert(0, _about_holdout(holdout))
@@ -150,8 +155,10 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
         report.conclusion += cheap_first.about(cascade)
         report.parts += cheap_first.parts(cascade)
         report.warnings += doubts
-    if query.private:
-        report.examples = examples(service, pool, {card.judge: seen[card.judge] for card in cards}, revised)
+    report.examples = examples
+    if query.private and len(examples) < listed["total"]:
+        which = f"{query.offset + 1:,} to {query.offset + len(examples):,}" if examples else "none"
+        report.notes.append(f"The items listed are {which} of {listed['total']:,}.")
     return report
 
 

@@ -116,3 +116,23 @@ def test_nothing_to_judge_is_said_plainly(service):
         command(*JUDGE)
     with pytest.raises(InputError, match="Did you mean 'live'"):
         command(*JUDGE, "--pool", "liv")
+
+
+def test_every_disagreement_is_listed_by_page_and_kind_with_the_reason_for_the_order_shown(service, fake):
+    def script(body):
+        first = prompt_of(body).split("<answer_A>\n")[1].split()[0]
+        winner = "A" if first == "good" or "unsure" in prompt_of(body) else "B"
+        return json.dumps({"reason": f"A is {first}.", "winner": winner})
+
+    store(service, *"pqrst", "unsure", a=("bad",), b=("good",))
+    fake.script = script
+    command(*JUDGE)
+    pages = [command("report", "agreement", "--offset", at, "--limit", 4) for at in (0, 4)]
+    listed = [example["texts"] for page in pages for example in page["examples"]]
+    assert len({texts["Battle"] for texts in listed}) == pages[0]["disagreements"]["total"] == 6
+    assert {texts["Reason of judge"] for texts in listed} == {"A is bad."}
+    assert "The items listed are 5 to 6 of 6." in pages[1]["notes"]
+    tied = command("report", "agreement", "--kind", "tied", "--turn", 1)
+    assert [one["title"] for one in tied["examples"]] == ["Tied. A person chose x; judge chose a tie"]
+    assert {one["kind"]: one["n"] for one in tied["disagreements"]["counts"]} == {"opposed": 5, "tied": 1}
+    assert tied["title"] == "Judges against people: pool live, turn 1, kind tied"

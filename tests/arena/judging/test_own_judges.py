@@ -70,10 +70,10 @@ def test_the_loop_from_labels_to_a_corrected_run(support, fake):
     assert broken["Question"] == "q0" and broken[f"Reason of {revision['judge']}"] == "It is terse."
     assert command(*AGREEMENT, "--judge", revision["previous"])["revisions"] == []
 
-    held = arena.agreement("p", holdout=0.5)
+    held = arena.agreement("p", holdout=0.5, limit=100)
     assert held["judges"][0]["n"] == held["holdout"]["votes"] == 60 - held["holdout"]["tuning_votes"]
     mended = [one for one in held["examples"] if one["title"].startswith("Mended")]
-    assert len(mended) == min(8, 15 - held["revisions"][0]["mended"])
+    assert len(mended) == 15 - held["revisions"][0]["mended"]
 
     support.write_text(LENIENT)
     fake.reset()

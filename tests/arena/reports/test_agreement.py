@@ -141,7 +141,8 @@ def test_votes_on_stored_answers_meet_the_grades_of_their_runs(configure, fake):
     assert (judge["judge"], judge["agreement_count"]) == ("grader (run grades)", [3, 4])
     assert judge["first_position_rate"] is None and judge["usd_per_1000"] > 0
     (example,) = report["examples"]
-    assert example["title"].startswith("A person chose poor") and "&item=" in example["links"]["Answer A"]
+    assert example["title"].startswith("Opposed. A person chose poor")
+    assert "&item=" in example["links"]["Answer A"]
 
 
 def test_votes_that_came_as_counts_are_said_to_be_left_out(service):

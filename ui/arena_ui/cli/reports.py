@@ -1,12 +1,13 @@
 """`arena report ...`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from arena.judging.probes import USUAL_AUDIT_PAIRS
-from arena.reports.query import ReportQuery, read_aliases
+from arena.reports.query import KINDS, USUAL_ITEMS, ReportQuery, read_aliases
 from arena_benchmarks.errors import InputError
 from arena_ui.cli.output import AsJson, note, print_json, status_line
 
@@ -48,13 +49,16 @@ def agreement(
     target: Annotated[
         float | None, typer.Option(metavar="SHARE", help="Find the cheapest cascade with this agreement.")
     ] = None,
+    kind: Annotated[str | None, typer.Option(help=f"List only these items: {', '.join(KINDS)}.")] = None,
+    offset: Annotated[int, typer.Option(help="Skip this many of the items.")] = 0,
+    limit: Annotated[int, typer.Option(help="List this many items, in --json and --html.")] = USUAL_ITEMS,
     html: Html = None,
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
     """Which judge can I trust? Judges against people, on the same battles or answers."""
     query = ReportQuery(pool, judge, voters, turn, category, holdout=holdout, target=target, private=True)
-    _show(_stored("agreement", query), html, site, as_json)
+    _show(_stored("agreement", replace(query, kind=kind, offset=offset, limit=limit)), html, site, as_json)
 
 
 @reports.command("judge")
