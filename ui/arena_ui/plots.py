@@ -1,7 +1,14 @@
 """One look for every plot. A clear background and mid-tone greys suit light and dark."""
 
+import json
+from collections.abc import Mapping
+from functools import cache
 from html import escape
-from typing import TYPE_CHECKING
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from markupsafe import Markup
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -33,6 +40,20 @@ def styled(figure: "Figure") -> "Figure":
         }
     }
     return figure
+
+
+def embedded(figure: "Figure | Mapping[str, Any]") -> Markup:
+    """For `script` to draw."""
+    text = json.dumps(figure) if isinstance(figure, Mapping) else figure.to_json()
+    height = json.loads(text)["layout"].get("height", 400)
+    return Markup('<div class="plot" style="height: {}px" data-figure="{}"></div>').format(height, text)
+
+
+@cache
+def script() -> str:
+    """Plotly, and what draws each embedded figure with it."""
+    plotly = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+    return ";\n".join(path.read_text("utf-8") for path in (plotly, Path(__file__).with_suffix(".js")))
 
 
 def literal(text: str) -> str:

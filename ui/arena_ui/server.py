@@ -19,8 +19,8 @@ class Refusal(BaseModel):
     detail: str
 
 
-def create_app(service: Service, *, pages: bool = True) -> FastAPI:
-    """Without `pages`, only the REST API is served, and Gradio is not imported."""
+def create_app(service: Service, *, pages: bool = True, battle: bool = True) -> FastAPI:
+    """Without `pages`, only the REST API is served. Only the `battle` page imports Gradio."""
     app = FastAPI(
         title="Arena",
         version="1",
@@ -36,11 +36,13 @@ def create_app(service: Service, *, pages: bool = True) -> FastAPI:
     app.include_router(system.root, responses={"default": refusals})
     app.include_router(sign_in.router, include_in_schema=False)
     if pages:
-        from arena_ui.web import study_owner, study_rater
+        from arena_ui.web.pages import ROUTERS
+
+        for router in ROUTERS:
+            app.include_router(router)
+    if pages and battle:
         from arena_ui.web.site import mount_pages
 
-        for page in (study_rater, study_owner):
-            app.include_router(page.router, include_in_schema=False)
         mount_pages(app, service)
     settings = service.settings.server
     app.add_middleware(UnknownParameters)

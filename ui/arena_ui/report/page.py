@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup, escape
 
 from arena.findings.document import Chart, Finding
+from arena_ui import plots
 
 _HERE = Path(__file__).parent
 _TEMPLATES = Environment(
@@ -20,6 +21,13 @@ def _commands(text: str) -> Markup:
     return Markup(re.sub(r"`(arena [^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
+def _chart(chart: Chart) -> Markup:
+    from arena_ui.report.charts import figure
+
+    return plots.embedded(figure(chart))
+
+
+_TEMPLATES.globals["chart"] = _chart
 _TEMPLATES.filters["commands"] = _commands
 CSS = (_HERE / "report.css").read_text(encoding="utf-8")
 show: Any = _TEMPLATES.get_template("parts.html").module  # its macros, as functions

@@ -6,10 +6,9 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, contextmanager
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from urllib.parse import quote, urlsplit
 
-import gradio as gr
 from markupsafe import Markup, escape
 
 from arena.access.callers import Caller
@@ -18,19 +17,22 @@ from arena.errors import EXPECTED, Forbidden, StoreUnavailable
 from arena_ui.http.errors import public_message
 from arena_ui.http.identity import identify
 
+if TYPE_CHECKING:
+    import gradio as gr
+
 log = logging.getLogger("arena.web")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 _UNSENDABLE = re.compile("[\x00\ud800-\udfff]")
 _NUMERIC = re.compile(r"(?:[-+−–$%±×~<>≤≥()\[\]/.,\d\s]|to|of|unknown)*")
 
 
-def caller(request: gr.Request) -> Caller:
+def caller(request: "gr.Request") -> Caller:
     if request.request is None:
         raise Forbidden("This page has lost its connection. Reload it.")
     return identify(request.request)
 
 
-def require(request: gr.Request, scope: Scope) -> Caller:
+def require(request: "gr.Request", scope: Scope) -> Caller:
     """Call in every handler that needs a key: hiding a button protects nothing."""
     found = caller(request)
     if not found.can(scope):
@@ -38,13 +40,13 @@ def require(request: gr.Request, scope: Scope) -> Caller:
     return found
 
 
-def sign_in_url(request: gr.Request) -> str:
+def sign_in_url(request: "gr.Request") -> str:
     """The sign-in page, set to come back to the page that the visitor is on."""
     page = urlsplit(request.headers.get("referer", "/"))
     return f"/sign-in?next={quote(f'{page.path}?{page.query}'.rstrip('?'), safe='/')}"
 
 
-def sign_in_notice(request: gr.Request, scope: Scope) -> Markup:
+def sign_in_notice(request: "gr.Request", scope: Scope) -> Markup:
     """Empty for a caller who has the scope."""
     if caller(request).can(scope):
         return Markup()
@@ -56,6 +58,8 @@ def sign_in_notice(request: gr.Request, scope: Scope) -> Markup:
 
 @contextmanager
 def _shown_errors() -> Iterator[None]:
+    import gradio as gr  # the plain pages do without it
+
     try:
         yield
     except EXPECTED as error:

@@ -6,12 +6,11 @@ from types import ModuleType
 
 import gradio as gr
 from fastapi import Depends, FastAPI
-from markupsafe import Markup
 
 from arena.service import Service
 from arena_benchmarks.data import home
-from arena_ui.web import battle, compare, leaderboard, reports, runs
-from arena_ui.web.common import caller, friendly, safe, sign_in_url
+from arena_ui.web import battle, compare, frame, leaderboard, reports, runs
+from arena_ui.web.common import caller, friendly
 from arena_ui.web.guard import guard
 from arena_ui.web.sign_in import ASSETS
 
@@ -22,6 +21,7 @@ PAGES: dict[str, tuple[str, ModuleType]] = {
     "/compare": ("Compare", compare),
     "/reports": ("Reports", reports),
 }
+_CSS = frame.asset("assets/shared.css") + frame.asset("assets/site.css")
 _STREAM_FIX = f"<script>{(ASSETS / 'stream.js').read_text()}</script>"
 _EVENTS_AT_ONCE = 1000  # Gradio holds async handlers to its number of threads too
 
@@ -33,7 +33,7 @@ def mount_pages(app: FastAPI, service: Service) -> None:
     )
     for path, (name, module) in PAGES.items():
         with site if path == "/" else site.route(name, path):
-            header = gr.HTML(_header(settings.title, path, Markup()))
+            header = gr.HTML(str(frame.header(settings.title, path, path, None)))
             site.load(
                 _greeter(settings.title, path),
                 outputs=header,
@@ -51,9 +51,7 @@ def mount_pages(app: FastAPI, service: Service) -> None:
         "/",
         app_kwargs={"dependencies": [Depends(guard)]},
         theme=_theme(),
-        css="\n".join(
-            [(ASSETS / "site.css").read_text(), *(getattr(module, "CSS", "") for module in modules)]
-        ),
+        css="\n".join([_CSS, *(getattr(module, "CSS", "") for module in modules)]),
         head="\n".join([_STREAM_FIX, *(getattr(module, "HEAD", "") for module in modules)]),
         footer_links=[],
         run_history=False,
@@ -70,21 +68,9 @@ def mount_pages(app: FastAPI, service: Service) -> None:
 def _greeter(title: str, path: str) -> Callable[[gr.Request], str]:
     @friendly
     def greet(request: gr.Request) -> str:
-        key = caller(request).key
-        link = Markup('<a class="account" href="{}">{}</a>')
-        return _header(title, path, link.format(sign_in_url(request), safe(key.name) if key else "Sign in"))
+        return str(frame.header(title, path, path, caller(request)))
 
     return greet
-
-
-def _header(title: str, current: str, account: Markup) -> str:
-    names = {path: name for path, (name, _) in PAGES.items()} | {"/studies": "Studies"}
-    links = Markup().join(
-        Markup('<a href="{}"{}>{}</a>').format(path, Markup(' aria-current="page"' * (path == current)), name)
-        for path, name in names.items()
-    )
-    header = Markup('<header class="site-header"><a class="brand" href="/">{}{}</a><nav>{}</nav>{}</header>')
-    return str(header.format(Markup((ASSETS / "icon.svg").read_text()), title, links, account))
 
 
 def _theme() -> gr.themes.Base:

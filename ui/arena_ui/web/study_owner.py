@@ -1,14 +1,9 @@
 """The page on which an owner creates studies, invites raters and reads the result."""
 
-import shutil
-import tempfile
-from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import Form, Request, Response
 from fastapi.responses import RedirectResponse
-from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import FormData, UploadFile
 
 from arena.errors import Forbidden, InputError
 from arena.findings.document import Chart
@@ -20,12 +15,11 @@ from arena.service import Service
 from arena.studies import invitations, owning, rating
 from arena.studies.planning import StudyRequest, plan_study
 from arena.wording import typed_number
-from arena_ui.api.deps import CallerDep, ServiceDep, needs
-from arena_ui.http.bodies import allow_upload
-from arena_ui.report.page import show as report_html
-from arena_ui.web.study_page import page
+from arena_ui.api.deps import CallerDep, ServiceDep
+from arena_ui.web.forms import Sent
+from arena_ui.web.frame import page, page_router
 
-router = APIRouter()
+router = page_router()
 Field = Annotated[str, Form()]
 RUNS_OFFERED = 30
 _NOT_OWNER = "Only a key with the scope 'run' can manage a study. Sign in with one."
@@ -72,45 +66,25 @@ def act(
     return RedirectResponse(f"/studies?{request.url.query}", 303)
 
 
-@router.post("/studies/new", dependencies=[Depends(needs("run"))])
-async def create(request: Request, service: ServiceDep) -> dict[str, str]:
+@router.post("/studies/new")
+def create(service: ServiceDep, form: Sent) -> dict[str, str]:
     """The page's script sends the form, so that its files stay chosen between the cost and the start."""
-    allow_upload(request.scope)
-    async with request.form(max_files=20, max_fields=200) as form:
-        return await run_in_threadpool(_create, service, form)
-
-
-def _create(service: Service, form: FormData) -> dict[str, str]:
-    typed = {name: value for name, value in form.items() if isinstance(value, str) and value.strip()}
-    with tempfile.TemporaryDirectory(prefix="arena-upload-") as folder:
-        questions, answers = (_saved(form, field, Path(folder)) for field in ("questions", "answers"))
-        asked = StudyRequest.of(
-            **{name: typed.get(name) for name in ("raters", "question", "scale", "limit", "invited_only")},
-            name=typed.get("name", "").strip(),
-            benchmark=item_sets.upload(service, questions[0], questions[0].name).id if questions else None,
-            models=form.getlist("models"),
-            runs=form.getlist("runs"),
-            budget=typed_number(typed.get("budget"), "the budget"),
-        )
-        plan = plan_study(service, asked, local=False, files=[(None, path) for path in answers])
-    if typed.get("action") == "create":
+    questions, answers = form.files("questions"), form.files("answers")
+    asked = StudyRequest.of(
+        **{name: form.text(name) for name in ("raters", "question", "scale", "limit", "invited_only")},
+        name=form.text("name") or "",
+        benchmark=item_sets.upload(service, questions[0], questions[0].name).id if questions else None,
+        models=form.texts("models"),
+        runs=form.texts("runs"),
+        budget=typed_number(form.text("budget"), "the budget"),
+    )
+    plan = plan_study(service, asked, local=False, files=[(None, path) for path in answers])
+    if form.text("action") == "create":
         return {"name": owning.start(service, plan, asked.budget)["name"]}
     view = owning.preview(service, plan)
     return {
         "detail": " ".join([view["conclusion"], owning.cost_words(plan.cost(service)), *view["warnings"]])
     }
-
-
-def _saved(form: FormData, field: str, folder: Path) -> list[Path]:
-    """Under their own names, which a contestant may go by."""
-    paths = []
-    for file in form.getlist(field):
-        if isinstance(file, UploadFile) and file.filename:
-            name = "".join(c if c.isalnum() or c in " .-" else "_" for c in file.filename[-60:]).lstrip(".")
-            paths.append(Path(tempfile.mkdtemp(dir=folder)) / (name or "upload"))
-            with paths[-1].open("wb") as out:
-                shutil.copyfileobj(file.file, out)
-    return paths
 
 
 def _one(
@@ -122,4 +96,4 @@ def _one(
         return page(request, "study_owner.html", missing)
     values["tables"] = [part for part in report.shown_parts() if not isinstance(part, Chart)]
     values["making"] = study["job"] and progress_words(study["job"])
-    return page(request, "study_owner.html", error, study=study, report=report, show=report_html, **values)
+    return page(request, "study_owner.html", error, study=study, report=report, **values)

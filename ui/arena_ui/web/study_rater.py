@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from arena.errors import Conflict, Forbidden, InputError
@@ -12,10 +12,10 @@ from arena.studies.design import noun_of
 from arena.studies.invitations import page_of
 from arena_ui.api.deps import CallerDep, ServiceDep
 from arena_ui.http.identity import SESSION_COOKIE, SIGNED_OUT
-from arena_ui.web import battle, battle_view
-from arena_ui.web.study_page import page
+from arena_ui.web import battle_view
+from arena_ui.web.frame import page, page_router
 
-router = APIRouter()
+router = page_router()
 Field = Annotated[str, Form()]
 
 
@@ -60,6 +60,8 @@ def _page(
     skipped: bool,
     error: InputError | None = None,
 ) -> Response:
+    from arena_ui.web.battle import VOTES  # which imports Gradio
+
     if caller.key is None and SESSION_COOKIE in request.cookies:
         return page(request, "study_rater.html", Forbidden(SIGNED_OUT), name=name)
     values: dict[str, Any] = {}
@@ -69,9 +71,7 @@ def _page(
         is_pair = progress["scale"] == PAIRWISE
         values["board"] = battle_view.for_rater(shown, "ab" if is_pair else "a")
         values["pair"] = pair
-        values["buttons"] = (
-            battle.VOTES if is_pair else {c: c.title() for c in ballots.choices(progress["scale"])}
-        )
+        values["buttons"] = VOTES if is_pair else {c: c.title() for c in ballots.choices(progress["scale"])}
     except (rating.NoneLeft, Conflict) as why:
         progress, values["ending"] = rating.progress(service, caller, name), str(why)
     except InputError as refusal:
