@@ -164,13 +164,17 @@ class Finding(Generic[Figures]):
     covers: Covers = field(default_factory=covering)
 
     @property
-    def title(self) -> str:
+    def scope(self) -> list[str]:
+        """What it covers, in words."""
         pool, runs = self.covers["pool"], self.covers["runs"]
         scope = [f"pool {pool}"] if pool else []
         scope += [f"{name.replace('_', ' ')} {value}" for name, value in self.covers["filters"].items()]
         few = len(runs) <= MAX_RUNS_IN_TITLE
-        scope += [f"run {run['id']}" for run in runs] if few else [count(len(runs), "run")]
-        return f"{self.subject}: {', '.join(scope)}" if scope else self.subject
+        return scope + ([f"run {run['id']}" for run in runs] if few else [count(len(runs), "run")])
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject}: {', '.join(self.scope)}" if self.scope else self.subject
 
     def shown_parts(self) -> list[Part]:
         return [

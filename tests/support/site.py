@@ -26,10 +26,10 @@ def open_api(home, monkeypatch):
     monkeypatch.setenv("ARENA_API_KEY", ADMIN_KEY)
     with ExitStack() as opened:
 
-        def open_client(*, pages=False, peer="127.0.0.1"):
+        def open_client(*, pages=False, battle=True, peer="127.0.0.1"):
             service = opened.enter_context(Service())
             headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
-            app = create_app(service, pages=pages)
+            app = create_app(service, pages=pages, battle=battle)
             client = opened.enter_context(
                 TestClient(app, "http://localhost", headers=headers, client=(peer, 1))
             )
@@ -43,6 +43,12 @@ def open_api(home, monkeypatch):
 def api(open_api):
     """List it after any fixture that writes settings or chooses the database."""
     return open_api()
+
+
+@pytest.fixture
+def pages(open_api):
+    """As `api`, with every page but Battle."""
+    return open_api(pages=True, battle=False)
 
 
 class Site:

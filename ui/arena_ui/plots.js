@@ -2,5 +2,44 @@ for (const plot of document.querySelectorAll(".plot")) {
   const { data, layout } = JSON.parse(plot.dataset.figure);
   layout.font = { ...layout.font, color: getComputedStyle(plot).color };
   layout.dragmode = false;
-  Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true });
+  Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true }).then(() => {
+    const dots = data.find((trace) => trace.meta?.labels);
+    if (!dots) return;
+    let width = null;
+    const label = () => {
+      if (width === plot._fullLayout.xaxis._length) return;
+      width = plot._fullLayout.xaxis._length;
+      Plotly.relayout(plot, { annotations: placedLabels(plot._fullLayout, dots) });
+    };
+    plot.on("plotly_afterplot", label);
+    label();
+  });
+}
+
+// Each label takes the nearest free place. One that finds none is left to the hover text.
+function placedLabels({ xaxis, yaxis }, dots) {
+  const pen = document.createElement("canvas").getContext("2d");
+  pen.font = "12px system-ui, sans-serif";
+  const points = dots.x.map((x, at) => [xaxis.d2p(x), yaxis.d2p(dots.y[at])]);
+  const taken = points.map(([x, y]) => [x - 5, y - 5, x + 5, y + 5]);
+  const isFree = ([left, top, right, bottom]) =>
+    left >= 0 && top >= -10 && right <= xaxis._length + 10 && bottom <= yaxis._length &&
+    taken.every((box) => right <= box[0] || left >= box[2] || bottom <= box[1] || top >= box[3]);
+  const ways = [[1, -1], [-1, -1], [1, 1], [-1, 1], [1, 0], [-1, 0], [0, -1], [0, 1]];
+  return dots.meta.labels.flatMap(([at, text]) => {
+    const [x, y] = points[at];
+    const [wide, high] = [pen.measureText(text.replace(/&#?\w+;/g, "W")).width / 2 + 3, 9];
+    for (const gap of [6, 20, 36, 54]) {
+      for (const [right, down] of ways) {
+        const [ax, ay] = [right * (gap + wide), down * (gap + high - 4 * Math.abs(right))];
+        const box = [x + ax - wide, y + ay - high, x + ax + wide, y + ay + high];
+        if (!isFree(box)) continue;
+        taken.push(box);
+        const place = { xref: "paper", yref: "paper", x: x / xaxis._length, y: 1 - y / yaxis._length, ax, ay };
+        const line = { arrowhead: 0, arrowwidth: 1, standoff: 5, arrowcolor: gap > 6 ? "#8894a8" : "rgba(0,0,0,0)" };
+        return [{ text, borderpad: 0, ...place, ...line }];
+      }
+    }
+    return [];
+  });
 }

@@ -1,7 +1,8 @@
-"""One look for every plot. A clear background and mid-tone greys suit light and dark."""
+"""One look for every plot. A figure is Plotly's JSON, which plots.js draws in the page's own colours."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cache
 from html import escape
 from importlib.metadata import distribution
@@ -13,40 +14,41 @@ from markupsafe import Markup
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+Json = dict[str, Any]
 COLOURS = ["#6366f1", "#0d9488", "#d97706", "#db2777", "#0284c7", "#65a30d", "#9333ea", "#dc2626"]
-TEXT = "#748398"
-_LABEL_LENGTH = 24
-_GRID = "rgba(128, 140, 160, 0.25)"
+GREY = "rgba(128, 140, 160, 0.7)"
+_LABEL_LENGTH = 28
 _CLEAR = "rgba(0, 0, 0, 0)"
+_LINES = dict.fromkeys(("gridcolor", "linecolor"), "rgba(128, 140, 160, 0.22)")
+_AXIS = _LINES | {"zeroline": False, "automargin": True, "fixedrange": True, "title": {"standoff": 10}}
+_LOOK = {
+    "layout": {
+        "font": {"family": "system-ui, sans-serif", "size": 12},
+        "paper_bgcolor": _CLEAR,
+        "plot_bgcolor": _CLEAR,
+        "colorway": COLOURS,
+        "margin": {"l": 8, "r": 12, "t": 12, "b": 8},
+        "title": {"x": 0.01, "font": {"size": 15}},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+        "polar": {"bgcolor": _CLEAR, "angularaxis": _LINES, "radialaxis": _LINES},
+        "hoverlabel": {"bgcolor": "#1e293b", "font": {"color": "#f1f5f9"}},
+    }
+}
 
 
 def styled(figure: "Figure") -> "Figure":
     """Set as the figure's template, so whatever the figure sets itself wins."""
-    lines = {"gridcolor": _GRID, "linecolor": _GRID}
-    axis = lines | {"zerolinecolor": _GRID, "automargin": True, "title": {"standoff": 10}}
-    figure.layout.template = {
-        "layout": {
-            "font": {"family": "system-ui, sans-serif", "size": 13, "color": TEXT},
-            "paper_bgcolor": _CLEAR,
-            "plot_bgcolor": _CLEAR,
-            "colorway": COLOURS,
-            "margin": {"l": 16, "r": 16, "t": 48, "b": 16},
-            "title": {"x": 0.01, "font": {"size": 15}},
-            "xaxis": axis,
-            "yaxis": axis,
-            "polar": {"bgcolor": _CLEAR, "angularaxis": lines, "radialaxis": lines},
-            "hoverlabel": {"bgcolor": "#1e293b", "font": {"color": "#f1f5f9"}},
-            "modebar": {"bgcolor": _CLEAR, "color": TEXT, "activecolor": COLOURS[0]},
-        }
-    }
+    figure.layout.template = _LOOK
     return figure
 
 
 def embedded(figure: "Figure | Mapping[str, Any]") -> Markup:
     """For `script` to draw."""
-    text = json.dumps(figure) if isinstance(figure, Mapping) else figure.to_json()
-    height = json.loads(text)["layout"].get("height", 400)
-    return Markup('<div class="plot" style="height: {}px" data-figure="{}"></div>').format(height, text)
+    drawn = figure if isinstance(figure, Mapping) else json.loads(figure.to_json())
+    text = json.dumps({"data": drawn["data"], "layout": drawn["layout"] | {"template": _LOOK}})
+    plot = Markup('<div class="plot" style="height: {}px" data-figure="{}"></div>')
+    return plot.format(drawn["layout"].get("height", 400), text)
 
 
 @cache
@@ -62,7 +64,25 @@ def literal(text: str) -> str:
     return escape(printable, quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
-def short_label(name: str) -> str:
-    """Keeps both ends, since models' names often differ only in the last."""
-    half = _LABEL_LENGTH // 2
-    return literal(name if len(name) <= _LABEL_LENGTH else f"{name[:half]}…{name[1 - half :]}")
+def short_labels(names: Sequence[str]) -> list[str]:
+    """Each name as short as it can be while no other reads the same."""
+    forms = {name: _forms(name) for name in names}
+    while True:
+        uses = Counter(own[0] for own in forms.values())
+        clashing = [own for own in forms.values() if uses[own[0]] > 1 and len(own) > 1]
+        if not clashing:
+            return [literal(forms[name][0]) for name in names]
+        for own in clashing:
+            del own[0]
+
+
+def _forms(name: str) -> list[str]:
+    """Shortest first. The maker goes first, then the middle: names often differ only at the end."""
+
+    def cut(text: str, most: int) -> str:
+        return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
+
+    if len(name) <= _LABEL_LENGTH:
+        return [name]
+    bare = name.rpartition("/")[2] or name
+    return [cut(bare, _LABEL_LENGTH), cut(bare, 40), cut(name, 40), name]

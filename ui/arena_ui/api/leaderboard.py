@@ -1,24 +1,28 @@
 """Routes for ratings: the leaderboard, the pools and uploads of votes."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Request
 
 from arena.access.rights import check_study_upload
 from arena.errors import InputError
+from arena.findings.document import Table
 from arena.ratings.board import Leaderboard
 from arena.ratings.query import Assist, BoardQuery, Cluster, Intervals, Method
+from arena.reports.standings import board_finding, board_rows
 from arena.store.votes import LIVE_POOL
 from arena.votes import boards, importing
 from arena.votes.label_import import store_labels
 from arena.votes.pools import PoolList, list_pools
 from arena_ui.api.deps import UPLOAD_BODY, Caller, CallerDep, ServiceDep, Upload, needs
+from arena_ui.board_table import board_table, style_table
+from arena_ui.report.rest import answer, gives
 
 router = APIRouter(tags=["ratings"])
 Repeated = Annotated[list[str] | None, Query()]
 
 
-def _query(
+def board_query(
     pool: str = LIVE_POOL,
     judge: str | None = None,
     method: Method = "bt",
@@ -50,13 +54,25 @@ def _query(
     )
 
 
-QueryDep = Annotated[BoardQuery, Depends(_query)]
+QueryDep = Annotated[BoardQuery, Depends(board_query)]
 
 
-@router.get("/leaderboard")
-def leaderboard(service: ServiceDep, caller: CallerDep, query: QueryDep) -> Leaderboard:
+@router.get("/leaderboard", responses=gives(Leaderboard, "csv", "xlsx", "jsonl"))
+def leaderboard(
+    request: Request,
+    service: ServiceDep,
+    caller: CallerDep,
+    query: QueryDep,
+    form: Annotated[Literal["json", "html", "csv", "xlsx", "jsonl"], Query(alias="format")] = "json",
+) -> Any:
     """Rate the models in a pool. Needs no key, except with `without_voter`."""
-    return boards.leaderboard(service, query, caller)
+    view = boards.leaderboard(service, query, caller)
+    if form == "json":
+        return view
+    found = board_finding(boards.board(service, query, is_visitor=not caller.can("run")))
+    tables = {"Leaderboard": board_table, "What style is worth": style_table}
+    found.parts += [Table(title, *table(found.figures)) for title, table in tables.items()]
+    return answer(found, request, form, board_rows(found))
 
 
 @router.get("/leaderboard/history")

@@ -6,8 +6,10 @@ from urllib.parse import urlencode
 
 import gradio as gr
 from markupsafe import Markup
+from plotly.graph_objects import Figure
 
 from arena.findings.document import Chart, Finding
+from arena_ui.plots import styled
 from arena_ui.report import charts
 from arena_ui.report.page import show
 from arena_ui.web.common import safe
@@ -34,7 +36,7 @@ def _draw(shown: Shown) -> None:
     for part in finding.shown_parts():
         if isinstance(part, Chart):
             gr.HTML(safe(show.caption(part)))
-            gr.Plot(charts.figure(part), show_label=False, container=False)
+            gr.Plot(styled(Figure(charts.figure(part))), show_label=False, container=False)
         else:
             gr.HTML(safe(show.text_part(part)))
     gr.HTML(safe(show.closing(finding)))

@@ -1,85 +1,81 @@
-"""A report's charts as plotly figures."""
+"""A report's charts as Plotly's figures."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
-
-import plotly.graph_objects as go
+from dataclasses import replace
 
 from arena.findings.document import Chart, Point
 from arena_benchmarks.records import Interval
-from arena_ui.plots import literal, short_label, styled
+from arena_ui.plots import COLOURS, GREY, Json, literal, short_labels
 
-PLAIN, MARKED, WHISKER = "#4c78dd", "#e8730c", "rgba(128, 128, 128, 0.7)"
-MAX_LABELS = 14  # beyond this only marked points keep theirs; the others show on hover
+PLAIN, MARKED = COLOURS[0], "#e8730c"
+MAX_LABELS = 24  # beyond this only marked points keep theirs; the others show on hover
+FREE_GAP = 4  # a logarithmic axis has no 0, so what is free stands this many times below the cheapest
 
 
-def figure(chart: Chart) -> go.Figure:
-    drawn = go.Figure(_rows(chart) if chart.y_title is None else _scatter(chart))
-    styled(drawn)
-    drawn.update_layout(showlegend=False, margin={"l": 8, "r": 16, "t": 16, "b": 8}, dragmode=False)
-    drawn.update_xaxes(title_text=literal(chart.x_title), automargin=True, zeroline=False)
-    drawn.update_yaxes(title_text=literal(chart.y_title or ""), automargin=True, zeroline=False)
+def figure(chart: Chart) -> Json:
+    points, labels = chart.points, short_labels([point.label for point in chart.points])
+    x_axis: Json = {"title": {"text": literal(chart.x_title)}}
+    guide = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY, "dash": "dot"}}
+    layout = {"showlegend": False, "shapes": [guide | {"x0": x, "x1": x} for x in chart.guides]}
     if chart.y_title is None:
-        places = list(range(len(chart.points)))
-        drawn.update_yaxes(tickvals=places, ticktext=[short_label(point.label) for point in chart.points])
-        drawn.update_yaxes(range=[len(places) - 0.5, -0.5], showgrid=False, ticklabelstandoff=8)
-    for x in chart.guides:
-        drawn.add_vline(x, line={"color": WHISKER, "dash": "dot"})
-    xs = [point.x for point in chart.points]
-    if chart.frontier and min(xs) > 0:
-        ticks = 1 if max(xs) > 50 * min(xs) else "D2"  # at each power of ten, or also at its 2 and 5
-        drawn.update_xaxes(type="log", dtick=ticks, tickformat="~r")
-    return drawn.update_layout(height=80 + 26 * len(chart.points) if chart.y_title is None else 400)
-
-
-def _rows(chart: Chart) -> list[go.Scatter]:
-    return [_dots(chart.points, y=list(range(len(chart.points))), mode="markers")]
-
-
-def _scatter(chart: Chart) -> list[go.Scatter]:
-    points = chart.points
+        rows = list(range(len(points)))
+        y_axis = {"tickvals": rows, "ticktext": labels, "range": [len(rows) - 0.5, -0.5], "showgrid": False}
+        layout |= {"xaxis": x_axis, "yaxis": y_axis | {"ticklabelstandoff": 8}, "height": 80 + 26 * len(rows)}
+        return {"data": [_dots(points) | {"y": rows, "hovertext": _hover(points, False)}], "layout": layout}
+    hover = _hover(points, True)
+    if chart.frontier and (prices := [point.x for point in points if point.x > 0]):
+        free = min(prices) / FREE_GAP
+        points = [point if point.x > 0 else replace(point, x=free, x_interval=None) for point in points]
+        x_axis |= _price_axis(prices, free if len(prices) < len(points) else None)
     ys = [point.y for point in points]
-    middle = sorted(point.x for point in points)[(len(points) - 1) // 2]
-    upwards = sorted(range(len(points)), key=ys.__getitem__)  # neighbours' labels go above and below in turn
-    heights = {at: ("top", "bottom")[place % 2] for place, at in enumerate(upwards)}
-    dots = _dots(
-        points,
-        y=ys,
-        error_y=_whiskers(ys, [point.y_interval for point in points]),
-        mode="markers+text",
-        text=[
-            short_label(point.label) if point.marked or len(points) <= MAX_LABELS else "" for point in points
-        ],
-        textposition=[
-            f"{heights[at]} {'left' if one.x > middle else 'right'}" for at, one in enumerate(points)
-        ],
-        textfont={"size": 11},
-        cliponaxis=False,
-    )
+    marked_first = sorted(range(len(points)), key=lambda at: not points[at].marked)
+    named = [[at, labels[at]] for at in marked_first if points[at].marked or len(points) <= MAX_LABELS]
+    dots = _dots(points) | {"y": ys, "hovertext": hover, "meta": {"labels": named}}
+    dots["error_y"] = _whiskers(ys, [point.y_interval for point in points])
     steps = sorted((point.x, point.y) for point in points if point.marked and chart.frontier)
+    frontier = {"x": [x for x, _ in steps], "y": [y for _, y in steps], "mode": "lines", "hoverinfo": "skip"}
     line = {"color": MARKED, "shape": "hv", "dash": "dot", "width": 1.5}
-    x, y = [step[0] for step in steps], [step[1] for step in steps]
-    return [go.Scatter(x=x, y=y, mode="lines", line=line, hoverinfo="skip"), dots]
+    layout |= {"xaxis": x_axis, "yaxis": {"title": {"text": literal(chart.y_title)}}, "height": 400}
+    return {"data": [frontier | {"line": line}, dots], "layout": layout}
 
 
-def _dots(points: Sequence[Point], **more: Any) -> go.Scatter:
+def _price_axis(prices: Sequence[float], free: float | None) -> Json:
+    low, high = min(prices) / 2, max(prices) * 2
+    steps = (1,) if high > 200 * low else (1, 3) if high > 30 * low else (1, 2, 5)
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = {
+        step * 10.0**power: f"{step * 10.0**power:,.{max(0, -power)}f}"
+        for power in powers
+        for step in steps
+        if low <= step * 10.0**power <= high
+    } | ({free: "free"} if free else {})
+    ends = [math.log10(free / 1.5 if free else low), math.log10(high)]
+    return {"type": "log", "tickvals": list(ticks), "ticktext": list(ticks.values()), "range": ends}
+
+
+def _hover(points: Sequence[Point], has_y: bool) -> list[str]:
+    return [f"{literal(one.label)}<br>{one.x:,.4g}" + f"; {one.y:,.4g}" * has_y for one in points]
+
+
+def _dots(points: Sequence[Point]) -> Json:
     xs = [point.x for point in points]
-    return go.Scatter(
-        x=xs,
-        error_x=_whiskers(xs, [point.x_interval for point in points]),
-        marker={"size": 9, "color": [MARKED if point.marked else PLAIN for point in points]},
-        hovertext=[literal(point.label) for point in points],
-        hoverinfo="text+x+y" if "text" in more else "text+x",
-        **more,
-    )
+    return {
+        "x": xs,
+        "mode": "markers",
+        "error_x": _whiskers(xs, [point.x_interval for point in points]),
+        "marker": {"size": 9, "color": [MARKED if point.marked else PLAIN for point in points]},
+        "hoverinfo": "text",
+        "cliponaxis": False,
+    }
 
 
-def _whiskers(values: Sequence[float], intervals: Sequence[Interval | None]) -> dict[str, Any]:
+def _whiskers(values: Sequence[float], intervals: Sequence[Interval | None]) -> Json:
     spans = [(value, *(bounds or (value, value))) for value, bounds in zip(values, intervals, strict=True)]
     return {
         "array": [high - value for value, _, high in spans],
         "arrayminus": [value - low for value, low, _ in spans],
-        "color": WHISKER,
+        "color": GREY,
         "width": 0,
         "thickness": 1.5,
     }

@@ -10,51 +10,48 @@ from markupsafe import Markup, escape
 
 from arena.findings.document import Chart, Finding
 from arena_ui import plots
+from arena_ui.report import charts
 
 _HERE = Path(__file__).parent
 _TEMPLATES = Environment(
     loader=FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
+# The fields that stand for the commands' flags. Any other has its flag's name.
+_FIELDS = {
+    "alias": "Join names",
+    "complete-rows": "Only models with every score",
+    "human": "People cast these votes",
+    "run": "Runs that count",
+    "then": "Strong model",
+}
+_COMMAND_OR_FLAG = re.compile(r"`(arena [^`]+)`|(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: [A-Z_=]{2,}\b)?")
 
 
-def _commands(text: str) -> Markup:
-    return Markup(re.sub(r"`(arena [^`]+)`", r"<code>\1</code>", str(escape(text))))
+def in_page_words(text: object) -> Markup:
+    """Messages name flags, where a page has fields. A whole command stays as it is."""
+
+    def shown(found: re.Match[str]) -> str:
+        if found[1]:
+            return f"<code>{found[1]}</code>"
+        return f"“{_FIELDS.get(found[2]) or found[2].replace('-', ' ').capitalize()}”"
+
+    return text if isinstance(text, Markup) else Markup(_COMMAND_OR_FLAG.sub(shown, str(escape(text))))
 
 
-def _chart(chart: Chart) -> Markup:
-    from arena_ui.report.charts import figure
-
-    return plots.embedded(figure(chart))
-
-
-_TEMPLATES.globals["chart"] = _chart
-_TEMPLATES.filters["commands"] = _commands
+_TEMPLATES.filters["page_words"] = in_page_words
+_TEMPLATES.globals["plot"] = lambda chart: plots.embedded(charts.figure(chart))
 CSS = (_HERE / "report.css").read_text(encoding="utf-8")
 show: Any = _TEMPLATES.get_template("parts.html").module  # its macros, as functions
 
 
 def whole_file(report: Finding[Any], site: str = "") -> bytes:
     """`site` is the address that links to runs and items lead to."""
-    parts = [(part, _plot(part) if isinstance(part, Chart) else None) for part in report.shown_parts()]
+    has_charts = any(isinstance(part, Chart) for part in report.shown_parts())
     text = _TEMPLATES.get_template("file.html").render(
         report=report,
-        parts=parts,
         site=site.rstrip("/"),
         css=Markup(CSS),
-        plotly=_plotly() if any(plot for _, plot in parts) else None,
+        script=Markup(plots.script()) if has_charts else None,
         today=date.today().isoformat(),
     )
     return text.encode(errors="replace")  # a model's text may hold a lone surrogate
-
-
-def _plot(chart: Chart) -> Markup:
-    from arena_ui.report.charts import figure
-
-    config = {"displayModeBar": False, "responsive": True}
-    return Markup(figure(chart).to_html(full_html=False, include_plotlyjs=False, config=config))
-
-
-def _plotly() -> Markup:
-    from plotly.offline import get_plotlyjs
-
-    return Markup(get_plotlyjs())

@@ -15,6 +15,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
+from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
@@ -81,6 +82,7 @@ TEMPLATES.globals.update(
     wording=wording,
     table_html=table_html,
     show=report_page.show,
+    page_words=report_page.in_page_words,
     plots=plots,
     report_css=Markup(report_page.CSS),
 )
@@ -176,8 +178,12 @@ def _for_people(error: Exception) -> Exception:
     if isinstance(error, HTTPException) and error.status_code == 401:
         return Forbidden(SIGN_IN)
     if isinstance(error, RequestValidationError):
-        return InputError(" ".join(map(_problem, error.errors()[:5])))
+        return mistake(error)
     return error
+
+
+def mistake(error: RequestValidationError | ValidationError) -> InputError:
+    return InputError(" ".join(map(_problem, error.errors()[:5])))
 
 
 def _problem(found: Mapping[str, Any]) -> str:

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from arena_ui import plots
 from arena_ui.web import (
+    leaderboard,
     study_owner,
     study_rater,
 )
@@ -15,6 +16,7 @@ from arena_ui.web import (
 _scripts = APIRouter(include_in_schema=False)
 ROUTERS = [
     _scripts,
+    leaderboard.router,
     study_owner.router,
     study_rater.router,
 ]

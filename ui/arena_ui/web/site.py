@@ -9,14 +9,13 @@ from fastapi import Depends, FastAPI
 
 from arena.service import Service
 from arena_benchmarks.data import home
-from arena_ui.web import battle, compare, frame, leaderboard, reports, runs
+from arena_ui.web import battle, compare, frame, reports, runs
 from arena_ui.web.common import caller, friendly
 from arena_ui.web.guard import guard
 from arena_ui.web.sign_in import ASSETS
 
 PAGES: dict[str, tuple[str, ModuleType]] = {
     "/": ("Battle", battle),
-    "/leaderboard": ("Leaderboard", leaderboard),
     "/runs": ("Runs", runs),
     "/compare": ("Compare", compare),
     "/reports": ("Reports", reports),
