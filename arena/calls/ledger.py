@@ -18,6 +18,7 @@ from arena.calls.model import LedgerModel as LedgerModel
 from arena.calls.rows import total_cost as total_cost
 from arena.models.blocks import PROBE, is_block
 from arena.models.gate import Gate
+from arena.models.replicas import BUSY
 from arena.store.batching import Batcher, retry_outages
 from arena.store.database import Store
 from arena.store.encoding import request_json
@@ -32,7 +33,6 @@ DRAIN_SECONDS = 20.0
 PAID_TRIES = 3  # of a call whose replies are billed but cannot be used
 TRUST_PER_REPLY = 3  # more calls in flight under a budget, so 1, 4, 16, 64…
 STARVED_TO_STOP = 5
-BUSY_SERVER = 32  # calls in flight
 
 
 def _slots(settings: "ModelSettings") -> int:
@@ -41,7 +41,7 @@ def _slots(settings: "ModelSettings") -> int:
     On a busy vLLM server an idle place wastes more GPU time than a repeated call would, so there the next
     calls go out while the last replies are being stored.
     """
-    is_busy_server = settings.provider == "vllm" and settings.concurrency >= BUSY_SERVER
+    is_busy_server = settings.provider == "vllm" and settings.concurrency >= BUSY
     return settings.concurrency + (settings.concurrency // 2 if is_busy_server else 0)
 
 

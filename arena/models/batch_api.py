@@ -185,9 +185,9 @@ class AnthropicBatches(BatchApi):
 
 async def batch_api(client: "Client") -> BatchApi:
     replica = (await client.connection.open()).all[0]
-    assert isinstance(replica.transport, SdkTransport)
+    assert replica.sdk
     kind = AnthropicBatches if client.settings.provider == "anthropic" else OpenAIBatches
-    return kind(replica.transport, replica.url)
+    return kind(replica.sdk, replica.url)
 
 
 def _fault(status: int, body: object) -> Fault:

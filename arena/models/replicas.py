@@ -14,6 +14,7 @@ from arena.store.database import Store
 
 REST_SECONDS = 5.0  # after this long, one call tries a dead replica again
 FAILURES_TO_REST = 3
+BUSY = 32  # calls in flight, from where our own time on each call holds a fast server back
 AFFINITY_SLACK = 4  # a shared prefix is worth this many more calls in flight
 
 
@@ -21,6 +22,7 @@ AFFINITY_SLACK = 4  # a shared prefix is worth this many more calls in flight
 class Replica:
     url: str  # of the API, with its version
     transport: Transport
+    sdk: SdkTransport | None  # for batches, which upload files
     meter: GpuMeter | None
     running: int = 0
     failures: int = 0
@@ -52,7 +54,7 @@ class Replicas:
         by_the_hour = settings.price is not None and settings.price.gpu_hour is not None
         self.all = [
             Replica(
-                url, _transport(url, address.key, settings), GpuMeter(url, store) if by_the_hour else None
+                url, *_transports(url, address.key, settings), GpuMeter(url, store) if by_the_hour else None
             )
             for url in (_api_url(url, settings.provider) for url in address.urls)
         ]
@@ -77,7 +79,8 @@ class Replicas:
         for replica in self.all:
             if replica.meter:
                 replica.meter.close()
-            await replica.transport.close()
+            for transport in filter(None, {replica.transport, replica.sdk}):
+                await transport.close()
 
 
 def _api_url(url: str, provider: str) -> str:
@@ -88,7 +91,8 @@ def _api_url(url: str, provider: str) -> str:
     return f"{url}/v1" if lacks_version else url
 
 
-def _transport(url: str, key: str | None, settings: ModelSettings) -> Transport:
+def _transports(url: str, key: str | None, settings: ModelSettings) -> tuple[Transport, SdkTransport | None]:
     if settings.provider not in HOSTED:
-        return LeanTransport(url, key)
-    return SdkTransport(settings.provider, url, key, is_providers_own=is_providers_own(settings))
+        return LeanTransport(url, key), None
+    sdk = SdkTransport(settings.provider, url, key, is_providers_own=is_providers_own(settings))
+    return sdk.lean(url) if settings.concurrency >= BUSY else sdk, sdk

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from importlib import import_module
+from ssl import SSLContext
 from typing import Any
 from urllib.request import getproxies
 
@@ -89,11 +90,14 @@ def _connection_fault(error: BaseException) -> Fault:
 class LeanTransport(Transport):
     """A third of an SDK call's CPU, which is what it takes to saturate a GPU server with short calls."""
 
-    def __init__(self, url: str, key: str | None) -> None:
+    def __init__(
+        self, url: str, key: str | None, headers: Json | None = None, ssl: SSLContext | bool = True
+    ) -> None:
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),  # uvicorn hangs up after 5
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, ssl=ssl),  # uvicorn hangs up after 5
             headers={"Content-Type": "application/json"}
-            | ({"Authorization": f"Bearer {key}"} if key else {}),
+            | ({"Authorization": f"Bearer {key}"} if key else {})
+            | (headers or {}),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             trust_env=bool(getproxies()) and not is_loopback(url),
@@ -137,6 +141,14 @@ class SdkTransport(Transport):
         private = [name for name in self._client.default_headers if name.lower() not in _PLAIN_HEADERS]
         self._headers: dict[str, Any] = {} if is_providers_own else dict.fromkeys(private, self._sdk.omit)
         self._headers |= self._client.auth_headers
+
+    def lean(self, url: str) -> LeanTransport:
+        """The same headers and certificates, without the SDK's work on each call."""
+        headers = {name.title(): value for name, value in self._client.default_headers.items()}
+        headers |= {name.title(): value for name, value in self._headers.items()}
+        sent = {name: value for name, value in headers.items() if isinstance(value, str)}
+        ssl = self._httpx.create_ssl_context() if url.startswith("https:") else True
+        return LeanTransport(url, None, sent, ssl)
 
     @asynccontextmanager
     async def _open(self, url: str, body: bytes | None) -> AsyncIterator[AsyncIterator[bytes]]:

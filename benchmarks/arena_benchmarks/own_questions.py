@@ -43,6 +43,8 @@ class OwnQuestions(Benchmark):
         item = attempt.item
         if not item.accepted:
             return Grade.ungraded("The file gives no right answer to some questions.")
+        if list(item.accepted) == [item.answer]:
+            return await self._grade(attempt)
         grades = [
             await self._grade(replace(attempt, item=replace(item, answer=key))) for key in item.accepted
         ]

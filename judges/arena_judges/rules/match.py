@@ -36,6 +36,8 @@ def strict(response: str, answer: str) -> Verdict:
 def tolerant(response: str, answer: str, any_case: bool = False) -> Verdict:
     """What the reply gives as its answer equals the key, once both are folded. Never a part of a sentence."""
     wanted, text = _lines(fold(answer)), fold(reading.visible(response))
+    if len(wanted) == 1 and _lines(text)[-1:] == wanted:
+        return Verdict(True, wanted[0])  # as below, without reading the rest
     given, is_set_apart = lines.answers(text)
     if len(wanted) > 1:
         at = _framed(_lines(text)).rfind(_framed(wanted))

@@ -1,10 +1,14 @@
 import asyncio
+import re
 
 import pytest
 
 from arena.errors import InputError
+from arena.models.transport import SdkTransport
 from arena_judges.chat import ModelUnusable
 from tests.support.asking import ask
+
+PER_CALL = re.compile("x-stainless-(retry|read-timeout|timeout)|connection|accept-encoding", re.IGNORECASE)
 
 
 @pytest.fixture(autouse=True)
@@ -26,10 +30,30 @@ def test_another_server_gets_no_providers_secret(client, fake):
     assert "secret" not in str(fake.headers[0])
 
 
+@pytest.mark.parametrize("is_providers_own", [True, False])
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_a_busy_model_sends_the_headers_that_the_sdk_does(fake, provider, is_providers_own):
+    async def send():
+        sdk = SdkTransport(provider, fake.url, "open-sesame", is_providers_own=is_providers_own)
+        for transport in (sdk, sdk.lean(fake.url)):
+            question = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+            await transport.fetch(f"{fake.url}/chat/completions", question)
+            await transport.close()
+
+    asyncio.run(send())
+    by_sdk, lean = (
+        {name.lower(): value for name, value in sent.items() if not PER_CALL.match(name)}
+        for sent in fake.headers
+    )
+    assert lean == by_sdk
+    assert ("secret" in str(lean)) == is_providers_own
+
+
+@pytest.mark.parametrize("concurrency", [4, 64])
 @pytest.mark.parametrize("provider", ["vllm", "openai", "anthropic"])
-def test_a_named_key_is_sent_and_never_shown(configure, fake, monkeypatch, provider):
+def test_a_named_key_is_sent_and_never_shown(configure, fake, monkeypatch, provider, concurrency):
     monkeypatch.setenv("MY_KEY", "open-sesame\n")
-    client = configure("m", provider=provider, api_key_env="MY_KEY").models.get("m")
+    client = configure("m", provider=provider, api_key_env="MY_KEY", concurrency=concurrency).models.get("m")
     fake.key = "open-sesame"
     assert ask(client).text
     fake.key = "changed"
