@@ -12,6 +12,7 @@ from arena.findings.document import Cell, Chart, Finding, Part, Point, Table, co
 from arena.findings.phrases import figure
 from arena.reports.memo import remembered
 from arena.reports.query import ReportQuery
+from arena.reports.sources import runs_in_scope
 from arena.runs import protocol, queries
 from arena.runs.views import provenance_of
 from arena.runs.words import moment
@@ -73,7 +74,7 @@ class _Line:
 
 def history_report(service: Service, query: ReportQuery) -> Finding[History]:
     """How has a model changed? Each benchmark over its revisions, with the real changes marked."""
-    ended = queries.finished_runs(service)
+    ended = runs_in_scope(service, query)
     model = query.model or next((run.model for run in ended), None)
     own = queries.named(ended, model or "", queries.version_of)
     if model and not own:

@@ -40,6 +40,7 @@ class ReportQuery:
     offset: int = 0  # of the first item listed
     limit: int = USUAL_ITEMS
     against: str | None = None  # "official": a judge as a stand-in for a benchmark's own
+    only_runs: Sequence[str] = ()  # ids of runs, where no other is to count
 
     def __post_init__(self) -> None:
         if self.kind is not None and self.kind not in KINDS:

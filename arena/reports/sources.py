@@ -52,21 +52,32 @@ def arena_column(service: Service, query: ReportQuery) -> tuple[Column, Board]:
     return Column(f"Arena ({pool})", scores, warnings).aliased(names.aliases()), rated
 
 
+def runs_in_scope(service: Service, query: ReportQuery) -> list[Run]:
+    """The runs that have ended, newest first, or those of them that the reader chose."""
+    only = {run.id for run in _complete(service, query.only_runs)}
+    return [run for run in finished_runs(service) if not only or run.id in only]
+
+
+def _complete(service: Service, run_ids: Sequence[str]) -> list[Run]:
+    runs = [get_run(service, run_id) for run_id in run_ids]
+    for run in runs:
+        if run.status != "done" or run.score is None:
+            raise InputError(f"Run {run.id} is {run.status}, and only a complete run with a score can count.")
+    return runs
+
+
 def run_columns(service: Service, query: ReportQuery) -> list[Column]:
     """By benchmark. A column is empty where no run of its benchmark is complete."""
     runs: dict[str, list[Run]] = defaultdict(list)
     names = Names(service, query)
-    for run in sorted(finished_runs(service), key=lambda run: -names.recency(version_of(run))):
+    for run in sorted(runs_in_scope(service, query), key=lambda run: -names.recency(version_of(run))):
         runs[run.benchmark].append(run)
-    chosen = [get_run(service, run_id) for run_id in query.runs]
-    for run in chosen:
-        if run.status != "done" or run.score is None:
-            raise InputError(f"Run {run.id} is {run.status}, and only a complete run with a score can count.")
+    for run in _complete(service, query.runs):
         runs[run.benchmark].insert(0, run)
-    return [_column(service, name, runs[name], names, query.runs) for name in sorted(runs)]
+    return [_column(service, name, runs[name], names, query) for name in sorted(runs)]
 
 
-def _column(service: Service, name: str, runs: Sequence[Run], names: Names, chosen: Sequence[str]) -> Column:
+def _column(service: Service, name: str, runs: Sequence[Run], names: Names, query: ReportQuery) -> Column:
     """Each model's newest run under the protocol that most of them share, or failing that its newest.
 
     `runs` come newest version first. An older version has a row too if it has votes, or a run was chosen.
@@ -82,9 +93,9 @@ def _column(service: Service, name: str, runs: Sequence[Run], names: Names, chos
     ]
     if not complete:
         return Column(name, {}, warnings)
-    usual = runs[0] if runs[0].id in chosen else _usual_protocol(complete)
+    usual = runs[0] if runs[0].id in query.runs else _usual_protocol(complete)
     scores, passed_over = {}, defaultdict(list)
-    for own in _rows(complete, names, chosen):
+    for own in _rows(complete, names, [*query.runs, *query.only_runs]):
         run = next((run for run in own if not _departs(run, usual)), own[0])
         if (model := names.of(version_of(run))) in scores:
             continue

@@ -13,6 +13,7 @@ from arena.findings.phrases import figure
 from arena.reports.cascade.replay import Flags, Policy, Stored, load
 from arena.reports.frontier import frontier_chart
 from arena.reports.query import ReportQuery
+from arena.reports.sources import runs_in_scope
 from arena.runs import protocol, queries
 from arena.service import Service
 from arena.store.runs import Run
@@ -107,7 +108,7 @@ def cascade_report(service: Service, query: ReportQuery) -> Finding[Cascades]:
 
 def _runs(service: Service, query: ReportQuery) -> list[Run]:
     """Each model's newest single and newest sampled run, on the largest question set that two have run."""
-    done = [run for run in queries.finished_runs(service) if run.status == "done" and run.score is not None]
+    done = [run for run in runs_in_scope(service, query) if run.status == "done" and run.score is not None]
     if query.benchmark and query.benchmark not in (names := {run.benchmark for run in done}):
         raise NotFound(unknown("benchmark with a complete run", query.benchmark, names))
     alike: dict[tuple[str, str | None], dict[tuple[str, bool], Run]] = defaultdict(dict)

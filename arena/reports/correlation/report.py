@@ -49,10 +49,11 @@ class Correlations(TypedDict):
     benchmarks: list[ValidityJson]
     matrix: Matrix
     unmatched: dict[str, list[str]]
+    unclaimed: list[str]  # the reference's models that an unmatched name may stand for
 
 
 def correlation_report(
-    service: Service, query: ReportQuery, table: Sequence[Column] | None = None
+    service: Service, query: ReportQuery, table: Sequence[Column] | None = None, table_name: str = "yes"
 ) -> Finding[Correlations]:
     """Of the benchmarks with runs, or of the columns of a user's `table`."""
     if query.top is not None and query.top < FEWEST:
@@ -68,6 +69,9 @@ def correlation_report(
         columns = [_find(columns, query.benchmark)]
     warnings = [warning for column in (reference, *columns) for warning in column.warnings]
     unmatched = _unmatched(columns, reference) if table is None or not query.reference else {}
+    unclaimed = (
+        sorted(set(reference.scores).difference(*(one.scores for one in columns))) if unmatched else []
+    )
     if query.complete_rows:
         reference, *columns = (column.only(complete) for column in (reference, *columns))
 
@@ -86,13 +90,15 @@ def correlation_report(
         benchmarks=[one.as_json() for one in found],
         matrix=matrix,
         unmatched=unmatched,
+        unclaimed=unclaimed,
     )
     said = _conclusion(found, reference, table is not None)
     report = Finding("correlation", TITLE, said, figures, notes=list(NOTES))
     report.covers = covering(
         None if query.reference else query.pool or LIVE_POOL,
         runs_of([reference, *columns]),
-        own_table=table is not None,
+        own_table=table is not None and table_name,
+        names_joined=len(query.aliases) or None,
         reference=query.reference and reference.name,
         benchmark=query.benchmark,
         top=query.top,

@@ -16,7 +16,7 @@ from arena.reports.audit.report import judge_report
 from arena.reports.build import REPORTS, build_report
 from arena.reports.correlation.report import correlation_report
 from arena.reports.correlation.score_table import read_score_table
-from arena.reports.query import ReportQuery, read_aliases
+from arena.reports.query import KINDS, USUAL_ITEMS, ReportQuery, read_aliases
 from arena_ui.api.deps import UPLOAD_BODY, CallerDep, ServiceDep, Upload, needs
 from arena_ui.report.rest import Format, answer, gives
 
@@ -32,9 +32,7 @@ class AuditRequest(BaseModel):
     budget: float | None = Field(None, ge=0, description="In dollars.")
 
 
-def _query(
-    request: Request,
-    caller: CallerDep,
+def report_query(
     pool: str | None = None,
     judge: str | None = None,
     voters: Annotated[str | None, Query(max_length=200, description="A pattern such as expert_*.")] = None,
@@ -51,23 +49,39 @@ def _query(
     model: Annotated[str | None, Query(description="Whose history it is.")] = None,
     holdout: Annotated[float | None, Query(description="The share to report on, and never show.")] = None,
     target: Annotated[float | None, Query(description="The agreement for a cascade of judges.")] = None,
+    only_run: Annotated[
+        list[str] | None, Query(description="A run that counts, where no other does.")
+    ] = None,
+    kind: Annotated[str | None, Query(description=f"List only these items: {', '.join(KINDS)}.")] = None,
+    offset: Annotated[int, Query(description="Of the first disagreement that is listed.")] = 0,
+    limit: Annotated[int, Query(description="How many disagreements are listed.")] = USUAL_ITEMS,
+    against: Annotated[str | None, Query(description="official: a judge as a benchmark's own.")] = None,
+) -> ReportQuery:
+    return ReportQuery(
+        *(pool, judge, voters, turn, category, benchmark, reference, top, complete_rows),
+        aliases=read_aliases(alias or ()),
+        margin=margin,
+        runs=run or (),
+        only_runs=only_run or (),
+        then=then,
+        model=model,
+        holdout=holdout,
+        target=target,
+        kind=kind,
+        offset=offset,
+        limit=limit,
+        against=against,
+    )
+
+
+def _query(
+    request: Request, caller: CallerDep, query: Annotated[ReportQuery, Depends(report_query)]
 ) -> ReportQuery:
     if "scores" in request.query_params:
         raise InputError(
             "A request cannot name a file on the server. POST the table to /reports/correlation."
         )
-    query = ReportQuery(pool, judge, voters, turn, category, benchmark, reference, top, complete_rows)
-    return replace(
-        query,
-        margin=margin,
-        runs=run or (),
-        then=then,
-        model=model,
-        holdout=holdout,
-        target=target,
-        aliases=read_aliases(alias or ()),
-        private=caller.can("run"),
-    )
+    return replace(query, private=caller.can("run"))
 
 
 QueryDep = Annotated[ReportQuery, Depends(_query)]
@@ -118,9 +132,8 @@ def correlate_table(
     """Check the columns of a score table against the arena, or against one of them. Nothing is stored."""
     if upload.fields:
         raise InputError("Send the options as query parameters, and only the file in the form.")
-    return answer(
-        correlation_report(service, query, read_score_table(upload.path, upload.name)), request, form
-    )
+    table = read_score_table(upload.path, upload.name)
+    return answer(correlation_report(service, query, table, upload.name), request, form)
 
 
 @router.post("/reports/judge", dependencies=[Depends(needs("run"))], responses=gives(SCHEMAS["judge"]))

@@ -23,6 +23,7 @@ Site = Annotated[str, typer.Option(metavar="URL", help="The Arena that the HTML 
 Aliases = Annotated[list[str] | None, typer.Option(metavar="OTHER_NAME=NAME", help="Join two model names.")]
 Benchmark = Annotated[str | None, typer.Option(help="Only this benchmark.")]
 Runs = Annotated[list[str] | None, typer.Option(metavar="ID", help="Count this run, and those like it.")]
+OnlyRuns = Annotated[list[str] | None, typer.Option(metavar="ID", help="Count these runs, and no other.")]
 Margin = Annotated[
     float | None, typer.Option(metavar="POINTS", help="The loss that does not matter, of 100.")
 ]
@@ -104,6 +105,7 @@ def correlation(
         bool, typer.Option("--complete-rows", help="Only the models that have every score.")
     ] = False,
     benchmark: Benchmark = None,
+    only_run: OnlyRuns = None,
     alias: Aliases = None,
     html: Html = None,
     site: Site = SITE,
@@ -120,11 +122,13 @@ def correlation(
         top=top,
         complete_rows=complete_rows,
         benchmark=benchmark,
+        only_runs=only_run or (),
         aliases=read_aliases(alias or ()),
         private=True,
     )
     with Service() as service:
-        report = correlation_report(service, query, read_score_table(scores) if scores else None)
+        table = read_score_table(scores) if scores else None
+        report = correlation_report(service, query, table, scores.name if scores else "")
     _show(report, html, site, as_json)
 
 
@@ -133,6 +137,7 @@ def cost(
     pool: Pool = None,
     margin: Margin = None,
     run: Runs = None,
+    only_run: OnlyRuns = None,
     alias: Aliases = None,
     html: Html = None,
     site: Site = SITE,
@@ -142,7 +147,7 @@ def cost(
     query = ReportQuery(
         pool=pool, margin=margin, runs=run or (), aliases=read_aliases(alias or ()), private=True
     )
-    _show(_stored("cost", query), html, site, as_json)
+    _show(_stored("cost", replace(query, only_runs=only_run or ())), html, site, as_json)
 
 
 @reports.command()
@@ -154,13 +159,14 @@ def cascade(
         str | None, typer.Option(metavar="MODEL", help="The strong model.", show_default="the best")
     ] = None,
     margin: Margin = None,
+    only_run: OnlyRuns = None,
     pool: UnusedPool = None,
     html: Html = None,
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
     """Which cheap-first cascade gives the strong model's quality for less? No model is called."""
-    query = ReportQuery(benchmark=benchmark, then=then, margin=margin, private=True)
+    query = ReportQuery(benchmark=benchmark, then=then, margin=margin, only_runs=only_run or (), private=True)
     _show(_stored("cascade", query), html, site, as_json)
 
 
@@ -168,6 +174,7 @@ def cascade(
 def panorama(
     pool: Pool = None,
     run: Runs = None,
+    only_run: OnlyRuns = None,
     alias: Aliases = None,
     html: Html = None,
     site: Site = SITE,
@@ -175,7 +182,7 @@ def panorama(
 ) -> None:
     """Every model, across the arena and every benchmark."""
     query = ReportQuery(pool=pool, runs=run or (), aliases=read_aliases(alias or ()), private=True)
-    _show(_stored("panorama", query), html, site, as_json)
+    _show(_stored("panorama", replace(query, only_runs=only_run or ())), html, site, as_json)
 
 
 @reports.command()
@@ -196,13 +203,14 @@ def history(
         str | None, typer.Option(help="A name, or name@3f2a.", show_default="the last one run")
     ] = None,
     benchmark: Benchmark = None,
+    only_run: OnlyRuns = None,
     pool: UnusedPool = None,
     html: Html = None,
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
     """How has a model changed? Each benchmark over its revisions, with the real changes marked."""
-    query = ReportQuery(model=model, benchmark=benchmark, private=True)
+    query = ReportQuery(model=model, benchmark=benchmark, only_runs=only_run or (), private=True)
     _show(_stored("history", query), html, site, as_json)
 
 

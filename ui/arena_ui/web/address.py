@@ -11,7 +11,7 @@ from pydantic import ValidationError, validate_call
 from arena_ui.web.frame import mistake
 
 T = TypeVar("T")
-_REPEATED = ("alias", "run", "style_feature", "without_voter")
+_REPEATED = ("alias", "only_run", "run", "style_feature", "without_voter")
 _checked = cache(validate_call)
 
 
