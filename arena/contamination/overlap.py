@@ -90,7 +90,9 @@ def overlap_report(
         "overlap",
         f"{questions.name} in {corpus.name}",
         f"{len(items):,} of the {checked:,} questions checked share a run of {N} words with the corpus "
-        f"({wording.count(scanner.words_read, 'word')}).",
+        f"({wording.count(scanner.words_read, 'word')})."
+        if checked
+        else "Not known: no question is long enough to look for.",
         figures,
         [_items_table(items), _runs_table(runs)],
         notes=["Case and punctuation are ignored. A translation or a paraphrase is not found."],

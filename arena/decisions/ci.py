@@ -1,53 +1,18 @@
 """A check as a build system reads it: an exit status, JUnit XML and a Markdown summary."""
 
 import re
-from collections.abc import Callable, Sequence
-from os import PathLike, fspath
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from arena.decisions.gate import Check, Gate
-from arena.decisions.outcome import carry_out
-from arena.decisions.plan import CheckRequest
 from arena.errors import InputError
-from arena.findings.document import Cell, Finding, FindingJson, Table
-from arena.runs.views import RunView
-from arena.service import Service
+from arena.findings.document import Cell, Finding, Table
 from arena.wording import shorten
 
 REGRESSED, UNDECIDED = 3, 4
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$@!]|:(?=\S)|(?<=www)\.")  # the last two would begin links
-
-
-class Checked(FindingJson, Gate):
-    runs: list[RunView]
-
-
-def check(
-    benchmark: str | PathLike[str] | None = None,
-    model: str | Callable[..., object] | None = None,
-    against: RunView | str | None = None,
-    *,
-    junit: str | PathLike[str] | None = None,
-    summary: str | PathLike[str] | None = None,
-    **options: Any,
-) -> Checked:
-    """Test whether `model` is worse than a run, a tag or a model, asking only until that is known.
-
-    `options` are those of `run`, such as `margin` and `budget`, and `suite` in place of a benchmark.
-    `junit` and `summary` name files for JUnit XML and Markdown. The result's `decision` says how it went.
-    """
-    baseline = against["id"] if isinstance(against, dict) else against
-    asked = {"benchmark": benchmark and fspath(benchmark), "against": baseline, **options}
-    files = [Path(path) if path else None for path in (junit, summary)]
-    require_writable(*files)
-    with Service() as service:
-        request = CheckRequest.of(model=service.models.named(model) if model else None, **asked)
-        outcome = carry_out(service, request)
-    write(cast(Finding[Gate], outcome.finding), *files)
-    return cast(Checked, outcome.as_json())
 
 
 def exit_status(found: Gate) -> int:

@@ -4,16 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from sqlalchemy import select
+from sqlmodel import col
+
 from arena import wording
 from arena.decisions.pairing import Edits, Lineup, Scored
 from arena.runs import protocol, queries, unanswered
 from arena.runs.views import run_view
 from arena.service import Service
-from arena.store.runs import Run
+from arena.store.calls import Call
+from arena.store.runs import Run, RunResult
 from arena.versions import labels
 from arena_benchmarks.stats.paired import Paired, decide
 
 GRADING = ("judges", "judge_settings", "baselines")
+FIRST_ANSWERS = 200
 
 
 def names(runs: Sequence[Run]) -> list[str]:
@@ -133,14 +138,23 @@ def cautions(service: Service, lineup: Lineup) -> list[str]:
         if differences := [*edits.guides, *differences]:
             which = "The runs" if len(runs) == 2 else f"Runs {runs[0].id} and {run.id}"
             found.append(f"{which} differ in more than the model: {'; '.join(differences)}.")
-    is_default = any(run.protocol.get("reasoning", "") is None for run in runs)
-    if is_default and len({run.model for run in runs}) > 1:
+    by_default = [run for run in runs if run.protocol.get("reasoning", "") is None]
+    if len({run.model for run in runs}) > 1 and any(_has_thought(service, run) for run in by_default):
         found.append(
             "Reasoning was left to each provider's default, so one model may have thought far more than "
             "another. Set --reasoning to compare like with like."
         )
     own = (text for run in runs for text in _cautions_of(service, run, lineup))
     return list(dict.fromkeys([*edits.notes, *found, *own]))
+
+
+def _has_thought(service: Service, run: Run) -> bool:
+    """By its first answers' calls: some servers count the thinking, and others only send its text."""
+    first = select(col(RunResult.calls)).where(col(RunResult.run_id) == run.id).limit(FIRST_ANSWERS)
+    with service.store.read() as session:
+        keys = [key for calls in session.scalars(first) for key in calls.get("answer", ())]
+        thinking = select(col(Call.reasoning), col(Call.reasoning_tokens)).where(col(Call.key).in_(keys))
+        return any(map(any, session.execute(thinking)))
 
 
 def _cautions_of(service: Service, run: Run, lineup: Lineup) -> Iterator[str]:

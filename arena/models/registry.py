@@ -4,7 +4,9 @@ import atexit
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
+
+from typing_extensions import TypedDict
 
 from arena import background
 from arena.errors import InputError
@@ -20,6 +22,17 @@ if TYPE_CHECKING:
     from arena.models.client import Client
     from arena.settings import Settings
     from arena.store.database import Store
+
+
+class ModelView(TypedDict):
+    """It also has the keys that say what a prompt, function or cascade is made of."""
+
+    name: str
+    provider: str
+    model: str
+    server: str | None
+    concurrency: int
+    price: dict[str, float] | None
 
 
 class Models:
@@ -103,13 +116,13 @@ class Models:
             "without limit there. Set price in arena.toml, such as price = { input = 0.15, output = 0.60 }."
         )
 
-    def describe(self, name: str) -> dict[str, Any]:
+    def describe(self, name: str) -> ModelView:
         """For the operator's eyes: it holds addresses and paths."""
         settings = self.get(name).settings
         is_served = settings.provider not in ("python", "cascade")
         price = Prices(settings).effective()
         own = {"extends", "system", "temperature", "max_tokens", "function", "cost_usd", "first", "then"}
-        return settings.model_dump(
+        found = settings.model_dump(
             include={"provider", "model", "concurrency", *own}, exclude_defaults=True
         ) | {
             "name": name,
@@ -117,6 +130,7 @@ class Models:
             "server": ", ".join(server_urls(settings)) or "started when needed" if is_served else None,
             "price": price and price.model_dump(exclude_none=True),
         }
+        return cast(ModelView, found)
 
     def close(self) -> None:
         """Close the connections, and stop the servers that this process started."""

@@ -1,5 +1,7 @@
 """The catalogue as users see it."""
 
+from inspect import cleandoc
+
 from typing_extensions import TypedDict
 
 from arena_benchmarks import catalogue
@@ -16,9 +18,11 @@ class BenchmarkView(TypedDict):
     templates: list[str]
     settings: dict[str, str]
     suites: list[str]
+    notes: str  # how it is asked and scored, and where that differs from its authors' code
 
 
 def list_benchmarks() -> list[BenchmarkView]:
+    """The catalogue, with each benchmark's rules, templates and settings."""
     return [describe(name) for name in catalogue.names()]
 
 
@@ -38,4 +42,5 @@ def describe(name: str) -> BenchmarkView:
             for key, setting in benchmark.settings.items()
         },
         suites=[suite for suite, members in catalogue.SUITES.items() if name in members],
+        notes=cleandoc(benchmark.__doc__ or ""),
     )

@@ -71,19 +71,24 @@ class Benchmark:
         self.data = DataCache(self.licence)
         self.rule = self.options.rule or next(iter(self.rules), "")
         if self.options.rule and self.rule not in self.rules:
-            raise InputError(unknown(f"rule for {self.name}", self.rule, self.rules))
+            raise InputError(unknown(f"rule for {self.called}", self.rule, self.rules))
         template = self.options.template or next(iter(self.templates))
         self.template = self.templates.get(template, template)
         if template not in self.templates and "{question}" not in template:
-            message = unknown(f"template for {self.name}", template[:60], self.templates)
+            message = unknown(f"template for {self.called}", template[:60], self.templates)
             raise InputError(f"{message} A template of your own must hold {{question}}.")
         for name, value in self.options.settings.items():
             if name not in self.settings:
-                raise InputError(unknown(f"setting for {self.name}", name, self.settings))
+                raise InputError(unknown(f"setting for {self.called}", name, self.settings))
             if self.settings[name].choices and value not in self.settings[name].choices:
                 raise InputError(unknown(name, value, self.settings[name].choices))
         if self.options.baselines and not self.takes_baselines:
-            raise InputError(f"{self.name} is not judged against a baseline. Leave out --baseline.")
+            raise InputError(f"Leave out --baseline: {self.called} is not judged against one.")
+
+    @property
+    def called(self) -> str:
+        """Its name in a message. The kinds that score a user's own file have none that the user knows."""
+        return "a question file" if self.name in ("questions", "open-questions") else self.name
 
     def setting(self, name: str) -> str:
         return self.options.settings.get(name, self.settings[name].default)
@@ -227,7 +232,7 @@ class Benchmark:
 
     def read_judgments(self, path: Path) -> Sequence[Recording]:
         """An official tool's recorded judgments: one recording per model, judge and mode in the file."""
-        raise InputError(f"{self.name} has no recorded judgments to read. Use `arena import answers`.")
+        raise InputError(f"{self.called} has no recorded judgments to read. Use `arena import answers`.")
 
     def export_answers(self, recording: Recording) -> list[dict[str, Any]]:
         """Rows that `read_answers` reads back, in the official tool's format where there is one."""
@@ -239,4 +244,4 @@ class Benchmark:
         ]
 
     def export_judgments(self, recording: Recording) -> list[dict[str, Any]]:
-        raise InputError(f"{self.name} has no official format for judgments. Export its items instead.")
+        raise InputError(f"Judgments of {self.called} have no official format. Export its items instead.")

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from arena import background
 from arena.calls.ledger import LedgerModel, total_cost
-from arena.models.batch_prices import batch_cost
+from arena.models.batch_prices import batch_cost, may_batch
 from arena.models.blocks import PROBE
 from arena.runs import queries
 from arena.runs.grading import Grader, Task
@@ -21,7 +21,7 @@ from arena.runs.planning.plan import Plan
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.runs import Run
-from arena.wording import dollars
+from arena.wording import count, dollars
 from arena_judges.chat import Reply, Request, Usage
 
 BYTES_PER_TOKEN = 4
@@ -32,8 +32,7 @@ LATEST_REPLIES = 1000
 METHOD = (
     f"Tokens are estimated at {BYTES_PER_TOKEN} bytes each. Replies are taken to be as long as "
     f"the model's stored ones, on this benchmark if it has any, or else {USUAL_OUTPUT_TOKENS} tokens. "
-    '"At most" has every reply reach its limit. Asking a judge again is not counted. '
-    "In batches, with --batch, OpenAI's and Anthropic's models cost half."
+    '"At most" has every reply reach its limit. Asking a judge again is not counted.'
 )
 
 
@@ -60,6 +59,7 @@ class RunEstimate(TypedDict):
 
 
 class Estimates(TypedDict):
+    conclusion: str
     estimates: list[RunEstimate]
     usd: float | None
     most_usd: float | None
@@ -122,6 +122,7 @@ def estimate(service: Service, plans: Sequence[Plan], budget: float | None = Non
     estimates = [_estimate_run(service, plan, seen) for plan in plans]
     parts = [part for each in estimates for part in (each["answering"], each["judging"])]
     found = Estimates(
+        conclusion="",
         estimates=estimates,
         usd=total_cost(part["usd"] for part in parts),
         most_usd=total_cost(part["most_usd"] for part in parts),
@@ -129,12 +130,23 @@ def estimate(service: Service, plans: Sequence[Plan], budget: float | None = Non
         most_batch_usd=total_cost(part["most_batch_usd"] for part in parts),
         method=METHOD,
     )
-    usd = found["batch_usd"] if any(plan.batch for plan in plans) else found["usd"]
+    batch = any(plan.batch for plan in plans)
+    usd, most = (found["batch_usd"], found["most_batch_usd"]) if batch else (found["usd"], found["most_usd"])
+    found["conclusion"] = _conclusion(sum(part["calls"] for part in parts), usd, most, batch)
     if budget is not None and usd is not None and usd > budget:
         estimates[0]["warnings"].append(
             f"The estimate of {dollars(usd)} is over the budget of {dollars(budget)}, which may stop it."
         )
     return found
+
+
+def _conclusion(calls: int, usd: float | None, most: float | None, batch: bool) -> str:
+    if not calls:
+        return "It would make no call: all that it needs is stored."
+    made = f"It would make {count(calls, 'call')}{' in batches' * batch}"
+    if usd is None:
+        return f"{made}, at an unknown cost. Set each model's price in arena.toml."
+    return f"{made}, for about {dollars(usd)} and at most {dollars(most)}." if most else f"{made}, for free."
 
 
 def _usual_reply(service: Service, benchmark: str, model: str, purpose: str) -> Usage:
@@ -164,14 +176,18 @@ def _estimate_run(service: Service, plan: Plan, seen: dict[bool, set[str]]) -> R
     )
     for side, spending in usual.items():
         spending["most_usd"], spending["most_batch_usd"] = most[side]["usd"], most[side]["batch_usd"]
-    run = plan.run
+    run, asked = plan.run, [plan.run.model] * bool(usual[True]["calls"]) + list(models_of(options))
+    live = [name for name in asked if plan.batch and not may_batch(service.models.get(name).settings)]
     return RunEstimate(
         benchmark=run.benchmark,
         model=run.model,
         questions=run.questions,
         answering=usual[True],
         judging=usual[False],
-        warnings=list(run.warnings),
+        warnings=[
+            *run.warnings,
+            *(f"{name} has no batch API, so it is priced as asked live." for name in live),
+        ],
     )
 
 

@@ -67,7 +67,7 @@ def test_one_command_compares_two_models_under_several_templates(configure, fake
     pair = ("run", write_quiz(), "--model", "a", "--model", "b")
     shown = command(*pair, "--samples", 3)
     assert "b is better than a: it is 100.0 points ahead" in shown.stdout
-    assert "provider's default" in shown.stderr
+    assert "provider's default" not in shown.stderr  # neither has thought
     Path("mine.txt").write_text("Problem {0}: {question}\r\n", encoding="utf-16")
     table = command(*pair, "--template", "question", "--template", "mine.txt").stdout.partition(
         "Sensitivity"

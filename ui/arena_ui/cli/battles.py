@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+import arena
+from arena.wording import count
 from arena_ui.cli.output import AsJson, print_json, print_table, say
 
 
@@ -18,14 +20,11 @@ def clean(
     as_json: AsJson = False,
 ) -> None:
     """Mark the votes that should not be rated: leaks, floods, votes over the cap, anomalous voters."""
-    from arena.service import Service
-    from arena.votes.cleaning import clean_pool
-
-    with Service() as service:
-        excluded = clean_pool(service, pool, undo=undo)
+    excluded = arena.clean(pool, undo=undo)
     if as_json:
         print_json({"pool": pool, "excluded": excluded})
     elif excluded:
+        say(f"The ratings of {pool} leave out {count(sum(excluded.values()), 'vote')}.", "bold")
         print_table(("Kept but not rated", "Votes"), ((why, f"{n:,}") for why, n in excluded.items()))
     else:
         say(f"Every vote in {pool} is rated.")
@@ -37,17 +36,9 @@ def delete_voter(
     as_json: AsJson = False,
 ) -> None:
     """Delete one voter's prompts, answers and votes, for good."""
-    from arena.battles import deletion
-    from arena.errors import NotFound
-    from arena.service import Service
-    from arena.wording import count
-
     if not yes:
         typer.confirm(f"Delete everything from {voter!r}? It cannot be undone.", abort=True, err=True)
-    with Service() as service:
-        deleted = deletion.delete_voter(service, voter)
-    if not any(deleted.values()):
-        raise NotFound(f"Nothing is stored for the voter {voter!r}. `arena export votes` shows voters' ids.")
+    deleted = arena.delete_voter(voter)
     if as_json:
         print_json(deleted)
     else:

@@ -148,4 +148,4 @@ def _print_jobs(views: Sequence["JobView"]) -> None:
         for job in views
     )
     print_table(["Job", "Date", "What", "Status", "Done", "Spent"], rows)
-    warn(dict.fromkeys(warning for job in views for warning in job["warnings"]))
+    warn(warning for job in views for warning in job["warnings"])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import arena
 from arena.ratings.query import Assist, BoardQuery, Cluster, Intervals, Method
 from arena.votes.phrases import footnotes
 from arena_benchmarks.errors import InputError
@@ -78,7 +79,7 @@ def leaderboard(
 
 
 def import_votes(
-    file: Annotated[Path, typer.Argument(help="Votes, in any layout that docs/ratings.md lists.")],
+    file: Annotated[Path, typer.Argument(help="Columns: model_a, model_b, winner. Or a public layout.")],
     pool: Annotated[str, typer.Option(help="The pool to add them to.")],
     judge: Annotated[str | None, typer.Option(help="The file holds this judge's verdicts.")] = None,
     human: Annotated[
@@ -88,11 +89,7 @@ def import_votes(
     as_json: AsJson = False,
 ) -> None:
     """Load human votes, or a judge's verdicts. Loading a file again adds nothing."""
-    from arena.service import Service
-    from arena.votes import importing
-
-    with Service() as service:
-        imported = importing.import_votes(service, file, importing.Target(pool, judge, human, clean))
+    imported = arena.import_votes(file, pool, judge=judge, human=human, clean=clean)
     if as_json:
         return print_json(imported)
     say(imported["conclusion"])
@@ -106,9 +103,7 @@ def import_labels(
     as_json: AsJson = False,
 ) -> None:
     """Load people's passes and fails, or grades, of single answers. Loading a file again adds nothing."""
-    from arena.votes import label_import
-
-    imported = label_import.import_labels(file, pool, judge=judge)
+    imported = arena.import_labels(file, pool, judge=judge)
     if as_json:
         return print_json(imported)
     say(imported["conclusion"])
@@ -123,21 +118,13 @@ def export_votes(
     as_json: AsJson = False,
 ) -> None:
     """Write a pool's battles and votes, or its preference pairs."""
-    from arena.service import Service
-    from arena.votes import export
-
-    with Service() as service:
-        exported = export.export_votes(service, file, pool, judge, pairs)
+    exported = arena.export_votes(file, pool, judge=judge, pairs=pairs)
     print_json(exported) if as_json else say(exported["conclusion"])
 
 
 def demo(as_json: AsJson = False) -> None:
     """Load 26,919 public Chatbot Arena votes and three judges' verdicts into the pool arena-33k."""
-    from arena.service import Service
-    from arena.votes.demo import load_demo
-
-    with Service() as service:
-        loaded = load_demo(service)
+    loaded = arena.load_demo()
     if as_json:
         return print_json(loaded)
     _print_board(loaded)

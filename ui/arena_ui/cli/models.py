@@ -4,11 +4,16 @@ import signal
 from contextlib import suppress
 from dataclasses import asdict
 from textwrap import shorten
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arena_ui.cli.output import AsJson, note, print_json, print_table, say
+import arena
+from arena.wording import count
+from arena_ui.cli.output import AsJson, note, print_json, print_table, say, status_line
+
+if TYPE_CHECKING:
+    from arena.doctor import Check
 
 COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -29,7 +34,8 @@ def models(as_json: AsJson = False) -> None:
     if as_json:
         print_json({"models": listed, "default_judge": judge})
         return
-    for model in listed:
+    for view in listed:
+        model: dict[str, Any] = dict(view)
         say(f"{model['name']}: {model['model']} ({model['provider']})", "bold")
         for key in ("extends", "system", "temperature", "max_tokens"):
             if key in model:
@@ -68,20 +74,30 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check the settings, the database, the data and each model. Asks each model one short question."""
-    from arena.doctor import examine
-
     checks = []
-    for check in examine(start, full):
-        checks.append(check)
-        if not as_json and not check.ability:
-            say(f"{check.status:8}{check.check}: {check.detail}", COLOURS[check.status])
+    with status_line() as status:
+        for check in arena.examine(start, full):
+            checks.append(check)
+            status(f"Checked {check.check}")
     failed = [check.check for check in checks if check.status == "failed"]
     if as_json:
         print_json({"ok": not failed, "checks": [asdict(check) for check in checks]})
-    elif rows := [(each.model, each.ability, each.status, each.detail) for each in checks if each.ability]:
-        print_table(("model", "ability", "status", "detail"), rows)
+    else:
+        _print_checks(checks, failed)
     if failed:
         raise typer.Exit(2 if "settings" in failed else 1)
+
+
+def _print_checks(checks: list["Check"], failed: list[str]) -> None:
+    cautions = sum(check.status == "warning" for check in checks)
+    passed = f"Nothing failed, with {count(cautions, 'warning')}." if cautions else "Everything works."
+    say(f"Failed: {'; '.join(failed)}." if failed else passed, "bold")
+    for check in checks:
+        if not check.ability:
+            say(f"{check.status:8}{check.check}: {check.detail}", COLOURS[check.status])
+    for model in dict.fromkeys(check.model for check in checks if check.ability):
+        rows = ((each.ability, each.status, each.detail) for each in checks if each.model == model)
+        print_table((f"Tried on {model}", "Status", "Detail"), rows)
 
 
 def vllm(

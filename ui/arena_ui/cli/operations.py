@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from arena_benchmarks.errors import InputError
+import arena
 from arena_ui.cli.output import AsJson, note, print_json, print_table, say
 
 JsonLogs = Annotated[
@@ -26,7 +26,7 @@ def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> No
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 7860,
-    worker: Annotated[bool, typer.Option(help="Also work on runs in this process.")] = True,
+    worker: Annotated[bool, typer.Option(help="Also work on jobs in this process.")] = True,
     log_json: JsonLogs = False,
 ) -> None:
     """Serve the web pages and the REST API, with a worker."""
@@ -39,7 +39,7 @@ def serve(
 
 
 def worker(log_json: JsonLogs = False) -> None:
-    """Work on the runs in a shared database."""
+    """Work on the jobs in a shared database."""
     from arena_ui import serving
     from arena_ui.http.logs import log_as_json
 
@@ -55,11 +55,7 @@ def create_key(
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and show it this once."""
-    from arena.access import keys
-    from arena.service import Service
-
-    with Service() as service:
-        made = keys.create_key(service.store, name, scope, one_voter=one_voter)
+    made = arena.create_key(name, scope, one_voter=one_voter)
     if as_json:
         return print_json(made)
     note(f"Key {made['id']} has the scope {', '.join(made['scopes'])}. Copy it now: it is not shown again.")
@@ -68,11 +64,7 @@ def create_key(
 
 def list_keys(as_json: AsJson = False) -> None:
     """List the keys, without their text."""
-    from arena.access import keys
-    from arena.service import Service
-
-    with Service() as service:
-        listed = keys.list_keys(service.store)
+    listed = arena.list_keys()
     if as_json:
         return print_json({"keys": listed})
     if not listed:
@@ -81,7 +73,7 @@ def list_keys(as_json: AsJson = False) -> None:
         (key["id"], key["name"], ", ".join(key["scopes"]), _day(key["created_at"]), _day(key["revoked_at"]))
         for key in listed
     )
-    return print_table(("id", "name", "scopes", "created", "revoked"), rows)
+    return print_table(("Id", "Name", "Scopes", "Created", "Revoked"), rows)
 
 
 def _day(seconds: float | None) -> str:
@@ -92,11 +84,7 @@ def revoke_key(
     key: Annotated[str, typer.Argument(help="Its id or its name.")], as_json: AsJson = False
 ) -> None:
     """Stop a key from working, and sign out whoever used it."""
-    from arena.access import keys
-    from arena.service import Service
-
-    with Service() as service:
-        revoked = keys.revoke_key(service.store, key)
+    revoked = arena.revoke_key(key)
     if as_json:
         return print_json(revoked)
     return say(f"Revoked key {revoked['id']} ({revoked['name']}).")
@@ -104,20 +92,12 @@ def revoke_key(
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")], as_json: AsJson = False) -> None:
     """Save the whole database, SQLite or PostgreSQL, as one file. Arena may keep running."""
-    from arena.service import Service
-    from arena.store.backup import back_up
-
-    with Service() as service:
-        _report_copy(back_up(service.store, file), f"to {file}", as_json)
+    _report_copy(arena.backup(file), f"to {file}", as_json)
 
 
 def restore(file: Annotated[Path, typer.Argument(help="A backup.")], as_json: AsJson = False) -> None:
     """Load a backup into an empty database, SQLite or PostgreSQL."""
-    from arena.service import Service
-    from arena.store import backup
-
-    with Service() as service:
-        _report_copy(backup.restore(file, service.store), f"from {file}", as_json)
+    _report_copy(arena.restore(file), f"from {file}", as_json)
 
 
 def copy_database(
@@ -125,14 +105,7 @@ def copy_database(
     as_json: AsJson = False,
 ) -> None:
     """Copy everything into another, empty database, as when moving from SQLite to PostgreSQL."""
-    from arena import health
-    from arena.service import Service
-    from arena.store import backup
-
-    with Service() as service, Service(database_url=url) as target:
-        if health.state(service).workers:
-            raise InputError("Arena is running, and what it stores next would be left behind. Stop it first.")
-        counts = backup.copy_database(service.store, target.store)
+    counts = arena.copy_database(url)
     _report_copy(counts, "to the new database. Set ARENA_DATABASE_URL to use it", as_json)
 
 

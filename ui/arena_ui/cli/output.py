@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -20,6 +21,7 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 LOG_SECONDS = 10
+warned: deque[str] = deque(maxlen=1000)  # by this command, which may be a server that never ends
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -37,8 +39,11 @@ def note(text: str, style: str | None = None) -> None:
 
 
 def warn(warnings: Iterable[str]) -> None:
+    """A command gives each warning once."""
     for warning in warnings:
-        note(f"Warning: {warning}", "yellow")
+        if warning not in warned:
+            warned.append(warning)
+            note(f"Warning: {warning}", "yellow")
 
 
 @contextmanager
@@ -62,7 +67,9 @@ def print_json(value: Any) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    table = Table(title=title and plain(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    if title:  # as the table's own, it would be folded to the table's width
+        say(title, "italic")
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for column in columns:
         table.add_column(plain(column), overflow="fold")
     for row in rows:

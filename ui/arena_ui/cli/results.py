@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import arena
 from arena.wording import count
 from arena_ui.cli import run_display
 from arena_ui.cli.output import AsJson, note, print_json, print_table, say, warn
@@ -31,10 +32,10 @@ def register(app: typer.Typer, exports: typer.Typer) -> None:
 
 
 def benchmarks(
-    name: Annotated[str | None, typer.Argument(help="Show this one's rules, templates and settings.")] = None,
+    name: Annotated[str | None, typer.Argument(help="Show this one's protocol, files and settings.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the catalogue."""
+    """List the benchmarks, or describe one."""
     from arena.runs.catalogue import describe, list_benchmarks
 
     found = [describe(name)] if name else list_benchmarks()
@@ -42,13 +43,18 @@ def benchmarks(
         print_json({"benchmarks": found})
     elif name:
         details: dict[str, Any] = dict(found[0])
+        say(f"{details.pop('name')}: {details.pop('description')}", "bold")
+        notes = details.pop("notes")
         details |= {f"--set {setting}": purpose for setting, purpose in details.pop("settings").items()}
         for label, value in details.items():
             if value:
                 say(f"{label}: {', '.join(value) if isinstance(value, list) else value}")
+        if notes:
+            say(f"\n{notes}")
     else:
         rows = ([each["name"], each["track"], each["licence"], each["description"]] for each in found)
-        print_table(["Name", "Track", "Licence", "What it is"], rows)
+        print_table(["Name", "Scored by", "Licence", "What it is"], rows)
+        say("`arena benchmarks NAME` says how one is asked and scored.", "dim")
 
 
 def runs(
@@ -98,18 +104,9 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a run's score, counts and cost."""
-    from arena.runs.items import list_items, open_item
-    from arena.runs.queries import get_run
-    from arena.runs.views import run_view
-    from arena.service import Service
-
-    with Service() as service:
-        run = get_run(service, run_id)
-        shown: dict[str, Any] = {"runs": [run_view(service, run)]}
-        if item is not None:
-            shown["items"] = open_item(service, run, item)
-        elif items or only:
-            shown["items"] = list_items(service, run, only)[0]
+    shown: dict[str, Any] = {"runs": [arena.get_run(run_id)]}
+    if items or only or item is not None:
+        shown["items"] = arena.items(run_id, only=only, item=item)
     if as_json:
         print_json(shown)
     elif item is not None:
@@ -130,7 +127,6 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Is B better than A on the same questions, or good enough, and at what cost? No model is called."""
-    import arena
     from arena.decisions.layout import comparison_finding
 
     found = arena.compare(run_a, run_b, rule=rule, margin=margin)
@@ -146,17 +142,10 @@ def _exporter(what: "Export") -> Callable[..., None]:
         ],
         as_json: AsJson = False,
     ) -> None:
-        from arena.runs.items import export_rows
-        from arena.runs.queries import get_run
-        from arena.service import Service
-        from arena_benchmarks.files.write import write_rows
-
-        with Service() as service:
-            rows = export_rows(service, get_run(service, run_id), what)
-        write_rows(file, rows)
+        rows = arena.export_results(run_id, file, what)
         if as_json:
-            print_json({"file": str(file), "rows": len(rows)})
+            print_json({"file": str(file), "rows": rows})
         else:
-            say(f"Wrote {len(rows):,} rows to {file}.")
+            say(f"Wrote {rows:,} rows to {file}.")
 
     return export

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
@@ -15,6 +15,7 @@ from arena_ui.report.terminal import print_report
 
 if TYPE_CHECKING:
     from arena.decisions.compare import Comparison
+    from arena.findings.document import Finding
     from arena.runs.items import ItemView
     from arena.runs.planning.estimate import Estimates
     from arena.runs.start import Progress as Report
@@ -28,7 +29,6 @@ BEGAN = time.time()  # a run that ended before this command began has cost it no
 def live_progress() -> Iterator["Report"]:
     """Bars on a terminal; elsewhere a line now and then. Each warning is shown as soon as it is known."""
     bars: dict[str, TaskID] = {}
-    warned: set[str] = set()
     next_line = time.monotonic() + LOG_SECONDS
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -51,8 +51,7 @@ def live_progress() -> Iterator["Report"]:
                 if is_due and run["finished_at"] is None:
                     note(f"{title}: {state}")
                 if run["finished_at"] is None:
-                    warn(warning for warning in run["warnings"] if warning not in warned)
-                    warned.update(run["warnings"])
+                    warn(run["warnings"])
 
         yield report
 
@@ -91,9 +90,14 @@ def _result(run: "RunView") -> str:
     return words.score(run) + ("" if run["status"] == "done" else f"\n{run['status']}")
 
 
-def print_runs(runs: Sequence["RunView"], is_lookup: bool = False) -> None:
+def print_runs(
+    runs: Sequence["RunView"], is_lookup: bool = False, decided: "Finding[Any] | None" = None
+) -> None:
+    """What the runs have `decided` comes first, unless a run's score is not to be taken as it stands."""
     for line in filter(None, map(words.first_line, runs)):
         say(line, "bold yellow")
+    if decided:
+        print_report(decided)
     print_run_table(runs)
     for run in runs:
         say(f"{run['benchmark_label']} · {run['label']} · {run['id']} · {run['status']}", "bold")
@@ -110,7 +114,7 @@ def print_runs(runs: Sequence["RunView"], is_lookup: bool = False) -> None:
                 print_table([tag.capitalize(), "Score", "95% interval", "n"], run_words.group_rows(groups))
         if run["error"]:
             note(f"{run['status'].capitalize()}: {run['error']}", "red")
-    warn(dict.fromkeys(warning for run in runs for warning in words.other_warnings(run)))
+    warn(warning for run in runs for warning in words.other_warnings(run))
 
 
 def print_sensitivity(runs: Sequence["RunView"]) -> None:
@@ -167,9 +171,10 @@ def print_item(parts: Sequence["ItemView"]) -> None:
 
 
 def print_estimates(found: "Estimates") -> None:
+    say(found["conclusion"], "bold")
+    warn(warning for estimate in found["estimates"] for warning in estimate["warnings"])
     print_table(run_words.ESTIMATE_COLUMNS, run_words.estimate_rows(found), "Dry run: nothing was spent")
-    say(found["method"])
-    warn(dict.fromkeys(warning for estimate in found["estimates"] for warning in estimate["warnings"]))
+    say(found["method"], "dim")
 
 
 def print_comparison(found: "Comparison") -> None:

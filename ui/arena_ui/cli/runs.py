@@ -217,8 +217,6 @@ def _carry_out(
 
 
 def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
-    from arena_ui.report.terminal import print_report
-
     runs = outcome.runs
     if as_json:
         print_json(outcome.as_json())
@@ -226,7 +224,8 @@ def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
             if run["error"]:
                 note(f"Run {run['id']} is {run['status']}: {run['error']}", "red")
         return
-    run_display.print_runs(runs)
+    run_display.print_runs(runs, decided=outcome.finding)
     if len({run["template"] for run in runs}) > 1:
         run_display.print_sensitivity(runs)
-    print_report(outcome.finding) if outcome.finding else warn(outcome.warnings)
+    if not outcome.finding:
+        warn(outcome.warnings)

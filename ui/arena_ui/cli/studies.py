@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import arena
 from arena import wording
 from arena_ui.cli import jobs, reports
 from arena_ui.cli.output import AsJson, note, print_json, print_table, say, warn
@@ -94,11 +95,7 @@ def invite(
     as_json: AsJson = False,
 ) -> None:
     """Print a link for each rater. One who is invited already gets a new link, and keeps their votes."""
-    from arena.service import Service
-    from arena.studies import invitations
-
-    with Service() as service:
-        made = invitations.invite(service, name, raters, site)
+    made = arena.invite_raters(name, *raters, site=site)
     if as_json:
         return print_json(made)
     for one in made["invitations"]:
@@ -111,22 +108,13 @@ def revoke(
     name: Name, rater: Annotated[str, typer.Argument(metavar="RATER")], as_json: AsJson = False
 ) -> None:
     """End a rater's link. Their votes stay."""
-    from arena.service import Service
-    from arena.studies import invitations, owning
-
-    with Service() as service:
-        invitations.revoke(service, name, rater)
-        _show(owning.status(service, name), as_json)
+    _show(arena.revoke_rater(name, rater), as_json)
 
 
 @studies.command()
 def status(name: Name, as_json: AsJson = False) -> None:
     """How many votes a study has, and from whom."""
-    from arena.service import Service
-    from arena.studies import owning
-
-    with Service() as service:
-        _show(owning.status(service, name), as_json)
+    _show(arena.study_status(name), as_json)
 
 
 @studies.command("list")
@@ -144,21 +132,13 @@ def list_studies(as_json: AsJson = False) -> None:
 @studies.command("open")
 def open_study(name: Name, as_json: AsJson = False) -> None:
     """Go ahead without the answers that could not be made."""
-    from arena.service import Service
-    from arena.studies import owning
-
-    with Service() as service:
-        _show(owning.open_study(service, name), as_json)
+    _show(arena.open_study(name), as_json)
 
 
 @studies.command()
 def close(name: Name, as_json: AsJson = False) -> None:
     """Take no more votes, and show the names to the raters. It cannot be opened again."""
-    from arena.service import Service
-    from arena.studies import owning
-
-    with Service() as service:
-        _show(owning.close(service, name), as_json)
+    _show(arena.close_study(name), as_json)
 
 
 @reports.reports.command("study")
