@@ -67,9 +67,8 @@ def gate(service: Service, job: Job, contests: Sequence[Contest]) -> Finding[Gat
         questions_asked=asked,
     )
     answer = checks[0]["conclusion"] if len(checks) == 1 else _of_suite(figures)
-    parts: list[Part] = [_table(checks)]
-    if len(checks) == 1:
-        parts += _narrowing(checks[0], figures["margin"])
+    narrowing = _narrowing(checks[0], figures["margin"]) if len(checks) == 1 else []
+    parts = [*narrowing[:1], _table(checks), *narrowing[1:]]
     notes = [f"{check['benchmark']}: {check['conclusion']}" for check in checks if len(checks) > 1]
     return Finding(
         "check" if job.settings["is_check"] else "decision",

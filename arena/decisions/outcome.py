@@ -1,18 +1,19 @@
 """From a request for runs to what it gives back: the runs, and what they decide."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, SupportsIndex, overload
 
 from arena.decisions.compare import compare
-from arena.decisions.contest import contests_of
+from arena.decisions.contest import Contest, contests_of
 from arena.decisions.gate import Gate, gate
 from arena.decisions.layout import comparison_finding
 from arena.decisions.leader import leader
 from arena.decisions.plan import enter, plan_decision
 from arena.decisions.race import RaceResult, race
 from arena.errors import InputError, NotFound
-from arena.findings.document import Finding
+from arena.findings.document import Finding, covering
 from arena.jobs.follow import do_jobs
 from arena.jobs.work import JobPlan
 from arena.runs.planning.estimate import Estimates, estimate
@@ -24,6 +25,7 @@ from arena.runs.start import as_job, run_to_end, views_of
 from arena.runs.views import RunView
 from arena.service import Service
 from arena.store.jobs import Job
+from arena.store.runs import Run
 
 MAY_STOP = "This is the cost of every question. It stops once it has decided, often after a few hundred."
 
@@ -121,6 +123,13 @@ def decision_of(service: Service, job: Job) -> Finding[Gate] | Finding[RaceResul
     contests = contests_of(service, job)
     first = contests[0]
     found = race(service, job, first, first.race) if first.race else gate(service, job, contests)
+    found.covers["runs"] = covering(runs=_runs_behind(service, contests))["runs"]
     own = (warning for run in views_of(service, [job]) for warning in run["warnings"])
     found.warnings = list(dict.fromkeys([*found.warnings, *own]))
     return found
+
+
+def _runs_behind(service: Service, contests: Sequence[Contest]) -> Iterator[Run]:
+    for run_id in (run_id for contest in contests for run_id in contest.entry["runs"].values()):
+        with suppress(NotFound):  # the decision stands without a run that was deleted since
+            yield get_run(service, run_id)

@@ -9,7 +9,7 @@ from arena.decisions import conclusion, progress
 from arena.decisions.contest import Contest
 from arena.decisions.pairing import line_up
 from arena.errors import InputError
-from arena.findings.document import Cell, Finding, Table, covering, run_link
+from arena.findings.document import Cell, Chart, Finding, Point, Table, covering, run_link
 from arena.findings.phrases import figure
 from arena.runs import queries
 from arena.service import Service
@@ -67,7 +67,7 @@ def race(service: Service, job: Job, contest: Contest, field: Race) -> Finding[R
         job.title,
         f"{_answer(figures, field.n)}{doubt}. {progress.saved_words(figures, asked)}",
         figures,
-        [_table(figures)],
+        [_chart(figures), _table(figures)],
         [*reversals, *progress.left_out_warnings(contest), *cautions],
         covers=covering(margin=f"{contest.margin:g}" if contest.margin else None),
     )
@@ -98,6 +98,15 @@ def _answer(found: RaceResult, n: int) -> str:
             f"The best is one of {left}; {within}, at an unknown price: {first_few(found['good_enough'], 8)}"
         )
     return f"No winner is known yet: {count(n, 'question')} cannot part {left}"
+
+
+def _chart(found: RaceResult) -> Chart:
+    points = [
+        Point(one["model"], one["score"], x_interval=one["interval"], marked=not one["dropped_by"])
+        for one in found["models"]
+        if one["score"] is not None
+    ]
+    return Chart("Scores so far", points, "Score, with its 95% interval", marked="not dropped")
 
 
 def _table(found: RaceResult) -> Table:

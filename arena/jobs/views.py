@@ -10,15 +10,17 @@ from typing_extensions import TypedDict
 
 from arena.calls.batches.records import open_batches
 from arena.calls.budget import overspent
-from arena.errors import NotFound
+from arena.errors import InputError, NotFound
 from arena.jobs import roster
-from arena.jobs.work import work_of
+from arena.jobs.work import KINDS, Progress, work_of
 from arena.service import Service
 from arena.store.calls import Batch, Budget, Call
 from arena.store.jobs import ACTIVE, Job
 from arena.store.runs import Run
 from arena.wording import count, dollars, duration
+from arena_benchmarks.errors import unknown
 
+STATUSES = (*ACTIVE, "done", "incomplete", "stopped", "cancelled", "failed")
 UNSERVED = "No process is working on it: run `arena resume {}`, or start `arena serve` or `arena worker`"
 
 
@@ -51,12 +53,18 @@ def get_job(service: Service, job_id: str) -> Job:
     return job
 
 
-def list_jobs(service: Service, offset: int = 0, limit: int = 50) -> tuple[list[JobView], int]:
-    """A page of jobs, newest first, and how many there are in all."""
-    newest_first = select(Job).order_by(col(Job.created_at).desc(), col(Job.id))
+def list_jobs(
+    service: Service, offset: int = 0, limit: int = 50, kind: str | None = None, status: str | None = None
+) -> tuple[list[JobView], int]:
+    """A page of jobs, newest first, and how many pass the filters."""
+    only = {name: text.strip().lower() for name, text in (("kind", kind), ("status", status)) if text}
+    for name, known in (("kind", KINDS), ("status", STATUSES)):
+        if name in only and only[name] not in known:
+            raise InputError(unknown(name, only[name], known))
+    newest_first = select(Job).filter_by(**only).order_by(col(Job.created_at).desc(), col(Job.id))
     with service.store.read() as session:
         page = session.scalars(newest_first.offset(offset).limit(limit)).all()
-        total = session.scalar(select(func.count()).select_from(Job)) or 0
+        total = session.scalar(select(func.count()).select_from(Job).filter_by(**only)) or 0
     return [job_view(service, job) for job in page], total
 
 
@@ -101,10 +109,11 @@ def open_batch_warning(service: Service, job_id: str) -> str | None:
     )
 
 
-def job_view(service: Service, job: Job) -> JobView:
+def job_view(service: Service, job: Job, progress: Progress | None = None) -> JobView:
+    """`progress` is from a caller that has counted already."""
     work = work_of(service, job)
     with service.store.read() as session:
-        total, done, failed = work.progress(session)
+        total, done, failed = progress or work.progress(session)
         spent_usd = spent(session, paid_by(session, [job.id]))
         budget = session.get(Budget, job.budget_id) if job.budget_id else None
         is_served = job.status in ACTIVE and job.queue in roster.served_queues(service, session)
