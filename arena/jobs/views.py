@@ -12,7 +12,7 @@ from arena.calls.batches.records import open_batches
 from arena.calls.budget import overspent
 from arena.errors import InputError, NotFound
 from arena.jobs import roster
-from arena.jobs.work import KINDS, Progress, work_of
+from arena.jobs.work import KINDS, work_of
 from arena.service import Service
 from arena.store.calls import Batch, Budget, Call
 from arena.store.jobs import ACTIVE, Job
@@ -109,11 +109,10 @@ def open_batch_warning(service: Service, job_id: str) -> str | None:
     )
 
 
-def job_view(service: Service, job: Job, progress: Progress | None = None) -> JobView:
-    """`progress` is from a caller that has counted already."""
+def job_view(service: Service, job: Job) -> JobView:
     work = work_of(service, job)
     with service.store.read() as session:
-        total, done, failed = progress or work.progress(session)
+        total, done, failed = work.progress(session)
         spent_usd = spent(session, paid_by(session, [job.id]))
         budget = session.get(Budget, job.budget_id) if job.budget_id else None
         is_served = job.status in ACTIVE and job.queue in roster.served_queues(service, session)

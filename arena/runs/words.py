@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from arena.wording import dollars, duration, interval, number
+from arena.wording import dollars, duration, interval, number, shorten
 from arena_benchmarks.errors import first_few
 
 if TYPE_CHECKING:
@@ -50,6 +50,17 @@ def progress(run: "RunView") -> str:
 
 def score(run: "RunView") -> str:
     return "–" if run["score"] is None else f"{number(run['score'], 2)} ({interval(run['interval'])})"
+
+
+def grading(run: "RunView") -> str:
+    """What tells it from the model's other runs of this benchmark."""
+    protocol = run["protocol"]
+    said = [f"judge {', '.join(run['judges'])}" if run["judges"] else ""]
+    said += [f"rule {protocol['rule']}" if protocol.get("rule") and not run["judges"] else ""]
+    said += [f"against {first_few(run['baselines'])}" if run["baselines"] else ""]
+    said += [f"template {shorten(run['template'], 20)}" if run["template"] else ""]
+    said += [f"extractor {protocol['extractor']}" if protocol.get("extractor") else ""]
+    return ", ".join(filter(None, said))
 
 
 def facts(run: "RunView", is_repeat: bool = False) -> list[tuple[str, str]]:

@@ -5,12 +5,13 @@ import json
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, Query
+from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
+from arena.errors import InputError
 from arena.findings.document import Finding, FindingJson
 from arena.job_kinds import AnyRequest, Jobs, describe, plan_jobs, result_of
 from arena.jobs import ending
@@ -20,6 +21,7 @@ from arena.judging.battles import Judging
 from arena.runs.views import RunView
 from arena.store.jobs import IdempotencyKey
 from arena_ui.api.deps import Caller, ServiceDep, needs
+from arena_ui.report.rest import Format, answer
 
 router = APIRouter(tags=["jobs"], dependencies=[Depends(needs("run"))])
 Offset = Annotated[int, Query(ge=0, le=2**31)]
@@ -84,9 +86,15 @@ def start_job(request: AnyRequest, service: ServiceDep, once: Once) -> Jobs:
 
 
 @router.get("/jobs")
-def jobs(service: ServiceDep, offset: Offset = 0, limit: PageSize = 50) -> JobPage:
+def jobs(
+    service: ServiceDep,
+    kind: str | None = None,
+    status: str | None = None,
+    offset: Offset = 0,
+    limit: PageSize = 50,
+) -> JobPage:
     """Jobs, newest first."""
-    page, total = list_jobs(service, offset, limit)
+    page, total = list_jobs(service, offset, limit, kind, status)
     return {"jobs": page, **page_of(total, offset, limit)}
 
 
@@ -105,10 +113,12 @@ def job_events(job_id: str, service: ServiceDep) -> StreamingResponse:
 @router.get(
     "/jobs/{job_id}/result", response_model=None, responses={200: {"model": RunView | Judging | FindingJson}}
 )
-def job_result(job_id: str, service: ServiceDep) -> object:
+def job_result(job_id: str, service: ServiceDep, request: Request, form: Format = "json") -> object:
     """What the job's own command prints: a run, the counts of verdicts, a decision or a report."""
     result = result_of(service, get_job(service, job_id))
-    return result.as_json() if isinstance(result, Finding) else result
+    if form != "json" and not isinstance(result, Finding):
+        raise InputError(f"The result of job {job_id} is no report, so it comes as JSON only.")
+    return answer(result, request, form) if isinstance(result, Finding) else result
 
 
 @router.post("/jobs/{job_id}/cancel")

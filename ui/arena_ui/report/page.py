@@ -22,20 +22,38 @@ _FIELDS = {
     "complete-rows": "Only models with every score",
     "human": "People cast these votes",
     "run": "Runs that count",
+    "set": "Settings",
     "then": "Strong model",
+}
+# The commands that a page has a button or a place for.
+_BUTTONS = {
+    r"Repeat the command, or run `arena resume \w+`,": "Press “Retry”",
+    r"`arena resume [\w ]+`": "“Continue”",
+    r"`arena cancel \w+`": "“Cancel”",
+    r"`arena rescore \w+ --extractor MODEL`": "“Rescore” with an extractor",
+    r"`arena rescore \w+ --rule (\w+)`": r"“Rescore” with the rule \1",
+    r"`arena show \w+ --only ([\w-]+)`": r"its items that are “\1”",
+    r"`arena runs` lists": "The Runs page lists",
+    r"`arena jobs` lists": "The Jobs page lists",
+    r"\brun (?=“Continue”|“Cancel”)": "press ",
 }
 _COMMAND_OR_FLAG = re.compile(r"`(arena [^`]+)`|(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: [A-Z_=]{2,}\b)?")
 
 
 def in_page_words(text: object) -> Markup:
-    """Messages name flags, where a page has fields. A whole command stays as it is."""
+    """Messages name flags, where a page has fields. A command with no button stays as it is."""
 
     def shown(found: re.Match[str]) -> str:
         if found[1]:
             return f"<code>{found[1]}</code>"
         return f"“{_FIELDS.get(found[2]) or found[2].replace('-', ' ').capitalize()}”"
 
-    return text if isinstance(text, Markup) else Markup(_COMMAND_OR_FLAG.sub(shown, str(escape(text))))
+    if isinstance(text, Markup):
+        return text
+    said = str(escape(text))
+    for command, button in _BUTTONS.items() if "`arena" in said else ():
+        said = re.sub(command, button, said)
+    return Markup(_COMMAND_OR_FLAG.sub(shown, said))
 
 
 _TEMPLATES.filters["page_words"] = in_page_words

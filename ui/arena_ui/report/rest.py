@@ -2,11 +2,13 @@
 
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from arena.findings.document import Finding
 from arena_benchmarks.files.write import write_rows
@@ -35,12 +37,27 @@ def answer(
     """`rows` fill the formats that are tables."""
     if form == "json":
         return finding.as_json()
-    if form == "html":
-        content = whole_file(finding, str(request.base_url))
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            write_rows(path := Path(folder) / f"{finding.name}.{form}", rows)
-            content = path.read_bytes()
-    name = re.sub(r"[^\w.@]+", "-", " ".join([finding.name, *finding.scope]), flags=re.ASCII).strip("-.")
-    saved = {"Content-Disposition": f'attachment; filename="{name[:150]}.{form}"'}
-    return Response(content, media_type=_TYPES[form], headers=saved)
+    covers = [finding.name, *finding.scope]
+    if form != "html":
+        return table_file(covers, form, rows)
+    content = whole_file(finding, str(request.base_url))
+    return Response(content, media_type=_TYPES[form], headers=_saved(covers, form))
+
+
+def table_file(covers: Sequence[str], form: str, rows: Iterable[Mapping[str, object]]) -> Response:
+    """Written to disk first, so that memory does not grow and a failure is no half of a file."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_rows(path := Path(folder) / f"{covers[0]}.{form}", rows)
+        size, file = path.stat().st_size, path.open("rb")  # which outlives its name
+
+    def pieces() -> Iterator[bytes]:
+        with file:
+            yield from iter(partial(file.read, 2**18), b"")
+
+    headers = _saved(covers, form) | {"Content-Length": str(size)}
+    return StreamingResponse(pieces(), media_type=_TYPES[form], headers=headers)
+
+
+def _saved(covers: Sequence[str], form: str) -> dict[str, str]:
+    name = re.sub(r"[^\w.@]+", "-", " ".join(covers), flags=re.ASCII).strip("-.")
+    return {"Content-Disposition": f'attachment; filename="{name[:150]}.{form}"'}

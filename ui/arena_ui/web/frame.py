@@ -109,10 +109,12 @@ def page(
     title, query = request.app.state.service.settings.server.title, query_of(request)
     here = link(request.url.path, query)
     section = "/" + request.url.path.split("/")[1]
+    back_here = here if request.method == "GET" else link(section, query)
     text = TEMPLATES.get_template(template).render(
         title=title,
         page_name=PAGES.get(section, ("",))[0],
-        header=header(title, section, here if request.method == "GET" else link(section, query), caller),
+        header=header(title, section, back_here, caller),
+        back_here=back_here,  # after signing in
         viewer=caller,  # `caller` is a word of Jinja's
         path=request.url.path,
         query=query,

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from arena_ui import plots
 from arena_ui.web import (
+    jobs,
     leaderboard,
     study_owner,
     study_rater,
@@ -16,6 +17,7 @@ from arena_ui.web import (
 _scripts = APIRouter(include_in_schema=False)
 ROUTERS = [
     _scripts,
+    jobs.router,
     leaderboard.router,
     study_owner.router,
     study_rater.router,

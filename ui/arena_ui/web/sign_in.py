@@ -15,7 +15,7 @@ from arena_ui.http.identity import SESSION_COOKIE, SIGNED_OUT, identify, visit_o
 ASSETS = Path(__file__).parent / "assets"
 router = APIRouter()
 _templates = Jinja2Templates(ASSETS)
-_OWN_PAGE = re.compile(r"/[\w-]*(\?[!-~]*)?", re.ASCII)
+_OWN_PAGE = re.compile(r"/(?:[\w-]+(?:/[\w-]+)*)?(\?[!-~]*)?", re.ASCII)
 
 
 @router.get("/sign-in")
