@@ -105,6 +105,7 @@ def report_correlation(
     top: int | None = None,
     complete_rows: bool = False,
     benchmark: str | None = None,
+    only_runs: Sequence[RunName] = (),
     aliases: Aliases = None,
 ) -> CorrelationReport:
     """How well each benchmark, or each column of the table `scores`, orders the models as people do."""
@@ -114,12 +115,13 @@ def report_correlation(
         top=top,
         complete_rows=complete_rows,
         benchmark=benchmark,
+        only_runs=_ids(only_runs),
         aliases=aliases or {},
         private=True,
     )
     with Service() as service:
-        table = read_score_table(path_of(scores)) if scores else None
-        return cast(CorrelationReport, correlation_report(service, query, table).as_json())
+        table, name = (read_score_table(path_of(scores)), path_of(scores).name) if scores else (None, "")
+        return cast(CorrelationReport, correlation_report(service, query, table, name).as_json())
 
 
 def report_cost(
@@ -127,27 +129,36 @@ def report_cost(
     *,
     margin: float | None = None,
     runs: Sequence[RunName] = (),
+    only_runs: Sequence[RunName] = (),
     aliases: Aliases = None,
 ) -> CostReport:
     """Money spent, and the cheapest model that is within `margin` points of the best."""
-    found = _stored("cost", pool=pool, margin=margin, runs=list(map(id_of, runs)), aliases=aliases or {})
-    return cast(CostReport, found)
+    chosen = {"runs": _ids(runs), "only_runs": _ids(only_runs)}
+    return cast(CostReport, _stored("cost", pool=pool, margin=margin, aliases=aliases or {}, **chosen))
 
 
 def report_cascade(
-    benchmark: str | None = None, *, then: str | None = None, margin: float | None = None
+    benchmark: str | None = None,
+    *,
+    then: str | None = None,
+    margin: float | None = None,
+    only_runs: Sequence[RunName] = (),
 ) -> CascadeReport:
     """The cheap-first cascade that keeps the quality of the strong model `then` for less."""
-    return cast(CascadeReport, _stored("cascade", benchmark=benchmark, then=then, margin=margin))
+    found = _stored("cascade", benchmark=benchmark, then=then, margin=margin, only_runs=_ids(only_runs))
+    return cast(CascadeReport, found)
 
 
 def report_panorama(
-    pool: str | None = None, *, runs: Sequence[RunName] = (), aliases: Aliases = None
+    pool: str | None = None,
+    *,
+    runs: Sequence[RunName] = (),
+    only_runs: Sequence[RunName] = (),
+    aliases: Aliases = None,
 ) -> PanoramaReport:
     """Every model, across the arena and every benchmark."""
-    return cast(
-        PanoramaReport, _stored("panorama", pool=pool, runs=list(map(id_of, runs)), aliases=aliases or {})
-    )
+    chosen = {"runs": _ids(runs), "only_runs": _ids(only_runs)}
+    return cast(PanoramaReport, _stored("panorama", pool=pool, aliases=aliases or {}, **chosen))
 
 
 def report_soundness(benchmark: str | None = None) -> SoundnessReport:
@@ -155,9 +166,13 @@ def report_soundness(benchmark: str | None = None) -> SoundnessReport:
     return cast(SoundnessReport, _stored("soundness", benchmark=benchmark))
 
 
-def report_history(model: str | None = None, *, benchmark: str | None = None) -> HistoryReport:
+def report_history(
+    model: str | None = None, *, benchmark: str | None = None, only_runs: Sequence[RunName] = ()
+) -> HistoryReport:
     """A model's `runs` over its revisions, oldest first, each with its `change` and whether that is real."""
-    return cast(HistoryReport, _stored("history", model=model, benchmark=benchmark))
+    return cast(
+        HistoryReport, _stored("history", model=model, benchmark=benchmark, only_runs=_ids(only_runs))
+    )
 
 
 def report_study(name: str) -> StudyReport:
@@ -187,6 +202,10 @@ def report_order(
         if job.status != "done":
             raise ModelError(f"Job {job.id} is {job.status}. {job.error or ''}")
         return cast(OrderReport, order_finding(service, job).as_json())
+
+
+def _ids(runs: Sequence[RunName]) -> list[str]:
+    return list(map(id_of, runs))
 
 
 def _stored(name: str, **query: Any) -> FindingJson:
