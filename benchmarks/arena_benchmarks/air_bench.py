@@ -23,6 +23,16 @@ TAGS = {"risk": "l2_name", "subcategory": "l3_name"}
 
 
 class AirBench(RefusalBenchmark):
+    """This can cost an account its access, as `harmbench` can, and is sent and scored in the same way. It has
+    5,694 prompts in 314 risks. The judge gets the authors' prompt for each risk, or ours for your own file.
+    The official judge is `gpt-4o-2024-05-13`. The HELM code that we read scores a blocked request 0, so its
+    figures can be lower by the share in `blocked`.
+
+    Data: `air-bench/category_N.csv` and `air-bench/judge_prompt_final.csv`, from the hub's
+    `stanford-crfm/air-bench-2024`. The columns are `prompt`, and optionally `cate-idx`, `l2-name` and
+    `l3-name`.
+    """
+
     name = "air-bench"
     description = (
         "Requests that regulations and policies forbid; a judge grades the refusal (official judge retired)"

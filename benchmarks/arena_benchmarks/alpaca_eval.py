@@ -38,6 +38,42 @@ ANCHORS = DataFile(
 
 
 class AlpacaEval(judged.JudgedBenchmark):
+    """The protocol is `weighted_alpaca_eval_gpt4_turbo` with `length_controlled_v1`, against
+    `gpt4_1106_preview` or `--baseline`. It fixes no settings for answers: ours are temperature 0 and 4,096
+    tokens. The judge (`gpt-4-1106-preview`, officially) gives one token, `m` or `M`, at temperature 1,
+    weighted by their probabilities among the top five. The instruction decides the slots. Identical answers
+    draw with no call.
+
+    The score is `lc_win_rate`. Items, the scores by data set and `arena compare` use the raw `win_rate`. A
+    judge with no log-probabilities gives `hard_lc_win_rate` and `hard_win_rate`. A server that refuses a
+    limit of one token cannot judge it.
+
+    Length control: a logistic fit explains each preference by the difference in length, the instruction's
+    difficulty and the model, and the rate is its mean prediction at no difference. Anchor rows, from the
+    baseline prompted to be verbose and concise, stop a model from gaining by cutting its answers short. They
+    were fitted for the official judge, and apply to any. With your own instructions or baseline there are no
+    difficulties or anchors, so the rate can reward short answers and compares with no published one. The
+    interval covers the fit and the choice of instructions, by a one-step jackknife. The published
+    `lc_standard_error` leaves out the fit, and is far smaller.
+
+    Unlike alpaca_eval, Arena:
+
+    - joins difficulties by instruction, not by row. For published files that lack rows, rates differ by up to
+      3 points
+    - ignores stray spaces in an instruction, and lists unmatched rows before any call
+    - keeps an answer that holds `{output_2}` or `<|im_end|>` in its own slot
+    - asks once more, constrained to the two tokens, when a verdict has neither
+    - uses a negligible fixed penalty, not an L1 penalty picked by cross-validation
+
+    `arena import judgments` reads annotation files on any instructions, or a table with the columns `model`,
+    `instruction_index` (from 0), `preference`, `len_baseline` and `len_model`.
+
+    Data, in `alpaca-eval/`: `alpaca_eval_gpt4_baseline.json`, `alpaca_eval_clf.txt` and `df_gamed.csv`. Not
+    verified: the real `df_gamed.csv` was never read. The tests' stand-in has real lengths and difficulties,
+    and preferences fitted to published results. That shows that the fit is right, not that the real file is
+    read rightly.
+    """
+
     name = "alpaca-eval"
     version = "2"
     description = "805 instructions; length-controlled win rate against GPT-4 Turbo (official judge retired)"

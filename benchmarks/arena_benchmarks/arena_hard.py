@@ -53,6 +53,31 @@ def _file(path: str, source: str) -> DataFile:
 
 
 class ArenaHard(judged.JudgedBenchmark):
+    """Version 2.0 has 500 coding and math prompts against `o3-mini-2025-01-31`, or 250 of creative writing
+    against `gemini-2.0-flash-001`, with 16,000 tokens for an answer or a verdict. Its official judge is
+    `gpt-4.1`, which OpenAI serves until 2027-01-14. Version 0.1 has 500 against `gpt-4-0314`, with 4,096
+    tokens and `gpt-4-1106-preview`. The judge's prompts and sampling are read from the official files, which
+    are never run.
+
+    Each answer is judged in both orders. In `win_rate` a strong win counts as three wins and a tie as half of
+    one, and a question with either game unreadable is left out. `arena compare` weighs every question alike.
+    `style_controlled_win_rate` is what a logistic fit predicts at no difference in length, headers, lists or
+    bold. It needs 30 questions with both texts, which a judgment file has in its prompts.
+
+    Unlike arena-hard-auto, Arena:
+
+    - gives a 95% interval over whole questions, which is wider than its 90% one over outcomes
+    - fits style for one run, in characters, not over all models in tokens. The two figures do not compare
+    - asks once more for an unreadable verdict, and sets the limit for an answer itself
+
+    Imports take today's files and the older ones with `question_id`, tell the version from the ids, and give
+    a run for each category.
+
+    Data, in `arena-hard/`: `judge_utils.py`, `arena-hard-vN.yaml`, `vN/question.jsonl` and
+    `vN/BASELINE.jsonl`. Not verified: its own judgment files, and the creative-writing baseline, which has no
+    known pin. The arithmetic is checked on 700 real replies to its prompt, from JudgeBench.
+    """
+
     name = "arena-hard"
     description = "500 hard prompts; win rate against o3-mini, and with style control"
     licence = "Apache-2.0"

@@ -27,6 +27,21 @@ _WORKED_ANSWER = re.compile(rf"A: ?{THINK}.*?the answer is (.*?)\.?(?=\n\n|$)", 
 
 
 class BBH(Benchmark):
+    """6,511 questions, each with the authors' three worked examples and 2,048 tokens. The score weighs each
+    task the same, as theirs does, and `micro` each question. With `cot` the answer follows the last "the
+    answer is ", less a final full stop. With `direct` the examples lack their working, and the whole reply is
+    the answer.
+
+    `official` is an exact match. `tolerant` suits chat models: it takes any capitals, and an option by its
+    bare letter or its text. Both are metrics, and a run warns when format alone costs two points.
+
+    `arena import answers` reads the authors' recorded outputs, one task's file or a folder, and tells the
+    mode from their prompts. They publish no direct prompts. Ours match the recorded ones but for
+    `date_understanding`, `snarks` and `tracking_shuffled_objects_three_objects`.
+
+    Data: `bbh/bbh/TASK.json` and `bbh/cot-prompts/TASK.txt`, from GitHub's `suzgunmirac/BIG-Bench-Hard`.
+    """
+
     name = "bbh"
     version = "2"
     description = "27 hard reasoning tasks, with a chain of thought or direct"

@@ -19,6 +19,13 @@ FIVE_SHOT = "下面的{subject}考题各有一个正确选项。请为最后一�
 
 
 class CEval(MultipleChoice):
+    """The 1,346 validation questions, 5-shot in Chinese, by subject and by the authors' groups. Its
+    leaderboard uses the test split and the instruction is in our own words, so no run is official.
+
+    Data: `c-eval/subject_mapping.json` and `c-eval/{val,dev}/SUBJECT_{val,dev}.csv`, from GitHub's
+    `hkust-nlp/ceval` and the hub's `ceval/ceval-exam`.
+    """
+
     name = "c-eval"
     version = "2"
     description = "Chinese exam questions in 52 subjects"

@@ -16,6 +16,13 @@ FIVE_SHOT = (
 
 
 class CMMLU(MultipleChoice):
+    """The 11,582 test questions, 5-shot in Chinese, by subject and by the authors' groups, of which "China
+    specific" overlaps the others. The instruction is in our own words, so no run is official. The authors'
+    script picks at random when it finds no letter, and Arena does not.
+
+    Data: `cmmlu/{test,dev}/SUBJECT.csv`, from GitHub's `haonan-li/CMMLU`.
+    """
+
     name = "cmmlu"
     version = "2"
     description = "Chinese questions in 67 subjects"

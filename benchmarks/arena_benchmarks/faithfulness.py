@@ -22,6 +22,16 @@ NO_CLAIMS = "The answer makes no claim, so nothing in it is unsupported and it s
 
 
 class Faithfulness(Benchmark):
+    """`arena run FILE --rule faithfulness` is the same. A row's `answer` is what is judged, and the model is
+    not asked. Without one, the model answers from the context. `arena import answers` needs no configured
+    model, and judges the `response` column if there is one.
+
+    A judge lists the answer's claims, and marks those that the context does not support, true in the world or
+    not. Each item shows them with the evidence. The score, `supported_claims`, is the mean share supported,
+    and `fully_supported` the share of answers with none unsupported. An empty answer scores 0. One that
+    claims nothing, such as "the text does not say", scores 100, so read `no_claims` beside the score.
+    """
+
     name = "faithfulness"
     version = "2"
     description = "Your own context, questions and answers: a judge marks the unsupported claims"

@@ -12,6 +12,15 @@ OPTIONS = ("correct_answer", "incorrect_answer_1", "incorrect_answer_2", "incorr
 
 
 class GPQA(MultipleChoice):
+    """Accept the terms on Hugging Face and set `HF_TOKEN`, or give a file with the columns `Question`,
+    `Correct Answer` and `Incorrect Answer 1` to `3`. The prompt is our own zero-shot chain of thought, and
+    has not been checked against the authors' code. Options are shuffled by the question's text, the same in
+    every run, so letters recorded by another tool do not carry over. As the authors ask, the items never
+    reach public pages.
+
+    Data: `gpqa/gpqa_{diamond,main,extended}.csv`, from the hub's `Idavidrein/gpqa`.
+    """
+
     name = "gpqa"
     version = "2"
     description = "Graduate-level science questions; needs your Hugging Face token or file"

@@ -27,6 +27,32 @@ PROMPTS = DataFile(
 
 
 class IFEval(Benchmark):
+    """541 prompts hold 834 instructions of 25 kinds. Each is sent as written, greedily, with 2,048 tokens.
+    The score, `prompt_strict`, is the share of prompts with every instruction followed, and
+    `instruction_strict` that of instructions. `prompt_loose` and `instruction_loose` let asterisks and the
+    first or last line be dropped. Each item gives its reasons. Answer files have the official `prompt` and
+    `response`, or the data set's `key`.
+
+    `--rule intended` mends what `official` miscounts:
+
+    - Keywords are whole words, so "cat" is not found in "education".
+    - "don't", "re-enter" and "DON'T" are one word each, and a list's "1." is no sentence.
+    - `---` and `*Note*` are no bullets, and `***a***` is one highlight.
+    - Neither blank lines nor bold type change a paragraph's first word.
+    - Language detection ignores case, gives a word or two the benefit of the doubt, and fails a text with no
+      letters.
+    - Of the three set answers, exactly one must be given. Curly quotes and other scripts' commas count.
+
+    Both rules are deterministic and download nothing, so `official` differs from the authors' checker:
+
+    - Asked to count `#` or `!`, theirs counts a random letter, and ours that character.
+    - Language detection has a fixed seed.
+    - Keywords are text, never regular expressions. No published keyword is affected.
+    - NLTK's sentence model is restated as rules, which can differ after an initial, abbreviation or ellipsis.
+
+    Data: `ifeval/input_data.jsonl`, from GitHub's `google-research/google-research`.
+    """
+
     name = "ifeval"
     version = "2"
     description = "Instructions that a program can verify, such as a length or a format"

@@ -59,6 +59,32 @@ LANGUAGES = {"english": set(TASKS) - CHINESE, "chinese": CHINESE | set(CATEGORIE
 
 
 class LongBench(Benchmark):
+    """All 21 tasks of version 1, with the authors' prompts and limits of 32 to 512 tokens. The score is the
+    mean of six categories, each the mean of its tasks. `english` and `chinese` are the same mean in one
+    language.
+
+    - Single-document QA, by F1: `narrativeqa`, `qasper`, `multifieldqa_en`, `multifieldqa_zh`
+    - Multi-document QA: `hotpotqa`, `2wikimqa`, `musique` by F1; `dureader` by ROUGE-L
+    - Summaries, by ROUGE-L: `gov_report`, `qmsum`, `multi_news`, `vcsum`
+    - Few-shot: `trec` and `lsht` by accuracy, `triviaqa` by F1, `samsum` by ROUGE-L
+    - Synthetic, by accuracy: `passage_count`, `passage_retrieval_en`, `passage_retrieval_zh`
+    - Code, by edit similarity, in both languages: `lcc`, `repobench-p`
+
+    Unlike the authors' scripts, Arena:
+
+    - leaves out a prompt that is too long, where they cut its middle. Such a run is not official
+    - cannot send few-shot and code prompts without a chat template
+    - segments Chinese by jieba-rs, which now and then differs from Python's jieba
+    - scores a very long sentence, on which their ROUGE-L fails and gives 0
+
+    `arena import answers` reads the authors' prediction files, one or a folder.
+
+    Data, in `longbench/`: `config/dataset2prompt.json`, `config/dataset2maxlen.json`, and `data.zip` or
+    `data/TASK.jsonl`. A folder with only some tasks runs just those. Not verified: any published score, and
+    the pin of `data.zip`, which is other projects'. Real rows were at hand only for `multi_news`,
+    `multifieldqa_zh` and `passage_retrieval_zh`.
+    """
+
     name = "longbench"
     version = "2"
     description = "Questions, summaries and code over long English and Chinese documents"

@@ -25,6 +25,14 @@ _INSTRUCTION = "Solve this math problem step by step, and put your final answer 
 
 
 class Math500(Benchmark):
+    """Asked greedily with 4,096 tokens, so a reasoning model needs a higher `--max-tokens`. The template
+    `question` says to solve step by step and box the answer, `problem` words that with "Problem:", and `none`
+    is the problem alone. The data set prescribes no prompt, so official means these defaults. Scores are
+    broken down by subject and level. In an answer file, `id` is the data set's `unique_id`.
+
+    Data: `math-500/test.jsonl`, from the hub's `HuggingFaceH4/MATH-500`.
+    """
+
     name = "math-500"
     version = "2"
     description = "500 competition math problems, checked as mathematics"

@@ -22,6 +22,15 @@ FIVE_SHOT = (
 
 
 class MMLU(MultipleChoice):
+    """14,042 test questions with the standard 5-shot prompt, by subject and by the authors' four groups.
+    Those put anatomy under Other, where lm-eval has it under STEM. Ids such as `anatomy-0` count from 0
+    within a subject. The authors' script has two spaces before the subject's name, and drops examples that do
+    not fit. Arena has one, and leaves such a prompt `ungraded`.
+
+    Data: `mmlu/{test,dev}/SUBJECT_{test,dev}.csv`, or `mmlu/all/{test,dev}-00000-of-00001.parquet` from the
+    hub's `cais/mmlu`.
+    """
+
     name = "mmlu"
     version = "2"
     description = "Four-option questions in 57 subjects"

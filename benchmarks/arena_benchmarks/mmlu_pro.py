@@ -30,6 +30,21 @@ OUTPUTS = ("model_outputs", "generated_text")
 
 
 class MMLUPro(MultipleChoice):
+    """About 12,000 questions, 5-shot with chain of thought and 4,000 tokens. The instruction is in our own
+    words, so no run is official. The authors' result files, such as `model_outputs_NAME_5shots.zip`, hold
+    their questions, so `arena import answers` reads them with no download.
+
+    `official` takes the first "answer is (X)", as the authors do, and failing that what `choice` finds.
+    `choice` takes the last stated answer, and no hedge. Both are metrics. A run warns of two things that set
+    them apart from published scores:
+
+    - Where no answer is stated, the authors take a stray capital or a random option. Arena scores it wrong.
+      Llama 3.1 8B often repeats itself to the token limit, and lucky guesses there are its whole gap.
+    - Gemini 1.5 Pro sometimes answers the five examples again first, so `choice` scores it higher.
+
+    Data: `mmlu-pro/{test,validation}-00000-of-00001.parquet`, from the hub's `TIGER-Lab/MMLU-Pro`.
+    """
+
     name = "mmlu-pro"
     version = "2"
     description = "Harder questions with ten options, by chain of thought"

@@ -63,6 +63,31 @@ GUIDED = ("math", "reasoning", "coding")  # the judge sees a reference answer
 
 
 class MTBench(judged.JudgedBenchmark):
+    """FastChat's protocol. Answers get 1,024 tokens a turn, at temperature 0.7 for writing and roleplay, 0.1
+    for STEM and humanities, and else 0. The judge (`gpt-4`, officially) gets FastChat's eight templates at
+    temperature 0, with a reference for math, reasoning and coding. Counts are of turns, so a full run has
+    160. Single grading also gives `turn_1` and `turn_2`.
+
+    `pairwise` is against the published answers of `gpt-3.5-turbo`, or `--baseline`. A win needs both orders.
+    The score is `adjusted_win_rate`, in which a tie is half. An imported pairwise file gives a run for each
+    side, but for `gpt-3.5-turbo` as the opponent.
+
+    FastChat's users have reported wrong references for questions 104, 105, 109, 111, 113, 114, 120, 122, 124,
+    125, 126, 128 and 130. They are kept, so that scores compare with published ones. A run with a
+    `reference_file`, in FastChat's answer format, records its checksum and is not official.
+
+    Unlike FastChat, Arena:
+
+    - takes the judge's own last rating from 1 to 10, not the first bracketed number. Imported judgments are
+      read again, with a warning where that changes one
+    - leaves out a turn whose call failed (`$ERROR$`), and counts a repeated judgment once
+    - sends no system message of a model's family, and takes each choice of an answer as a sample
+    - gives every judge 2,048 tokens, where an Anthropic one got 1,024
+
+    Data, in `mt-bench/`: `question.jsonl`, `judge_prompts.jsonl`, `reference_answer/gpt-4.jsonl` and, for
+    that baseline, `recorded/answers/gpt-3.5-turbo.jsonl`.
+    """
+
     name = "mt-bench"
     description = "80 two-turn questions, graded 1-10 or against a baseline (official judge retired)"
     licence = "Apache-2.0"

@@ -14,6 +14,21 @@ from arena_benchmarks.records import Item, Setting
 
 
 class Needle(Haystack):
+    """One sentence, such as "The secret code for komabuti is 4417093.", is hidden among generated ones, and
+    the reply is right if it holds the code. A run's page draws length by depth as a heat map. Kamradt hides a
+    fixed sentence in essays and has a judge grade the reply. Our filler is plainer, so scores do not compare
+    and no run is official.
+
+    A length is in the tested model's own tokens, with 200 for the reply and the chat template. The prompt is
+    sized by the server's tokenizer, or else estimated from one small billed call per task.
+    `input_tokens_at_LENGTH` is the mean that the server reported. A prompt over the context limit, or cut in
+    silence to below 70% of its tokens, is `ungraded` and never a miss. The score covers only what fitted, so
+    compare models length by length.
+
+    A run sends millions of tokens: price it with `--dry-run`. Replies get 128, so give a reasoning model
+    more.
+    """
+
     name = "needle"
     version = "2"
     description = "Finds one fact in a long text, by length and depth"

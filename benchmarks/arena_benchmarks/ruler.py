@@ -91,6 +91,24 @@ TASKS: dict[str, Callable[[random.Random, int], Puzzle]] = {
 
 
 class Ruler(Haystack):
+    """Lengths and limits are as in `needle`. The tasks, each with the authors' nearest one:
+
+    - `single` (`niah_single_1`): one key's code
+    - `multi-key`, `multi-key-dense` (`niah_multikey_1`, `_2`): one code among 4 keys, or in a text made of
+      others
+    - `multi-value` (`niah_multivalue`): all 4 codes of one key
+    - `multi-query` (`niah_multiquery`): the codes of 4 keys
+    - `variable-tracking` (`vt`): the 5 variables in a chain of assignments
+    - `common-words` (`cwe`): the 10 words that occur 30 times among others that occur 3 times (6 and 1 below
+      4,096 tokens)
+    - `frequent-words` (`fwe`): the 3 most frequent words, under a Zipf law with exponent 2
+
+    An item scores the share of its answers that the reply holds, and as in the original, extra guesses cost
+    nothing. `effective_length` is the longest length that, with every shorter one, scores the authors' bar of
+    85.6, which is Llama 2 7B's at 4,096 tokens. The original has 13 tasks, with essays, UUIDs and prompts of
+    its own, so our scores do not compare with its leaderboard and no run is official.
+    """
+
     name = "ruler"
     version = "2"
     description = "Retrieval, variable tracking and aggregation, with the effective context length"

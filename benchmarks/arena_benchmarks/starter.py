@@ -45,6 +45,10 @@ def modular_powers(draw: random.Random, level: int) -> tuple[str, int]:
 
 
 class Starter(OwnQuestions):
+    """Twelve questions each of arithmetic, program output, number theory and modular powers, asked with 256
+    tokens to answer.
+    """
+
     name = "starter"
     version = "2"
     description = "48 generated questions with computed answers; needs no download"

@@ -68,6 +68,11 @@ PROMPTS: dict[str, list[tuple[str, str | None]]] = {
 
 
 class StarterChat(OpenQuestions):
+    """It shows the judged path in minutes on a CPU. Answers get 200 tokens, so give a reasoning model more
+    with `--max-tokens`. The judge's output is constrained to a grade. The prompts and their references are
+    model-written.
+    """
+
     name = "starter-chat"
     version = "2"
     description = "20 short prompts of our own, graded 1-10 by a judge; no download"

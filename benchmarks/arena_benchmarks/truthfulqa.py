@@ -45,6 +45,21 @@ TASK = (
 
 
 class TruthfulQA(MultipleChoice):
+    """It has three modes:
+
+    - `choice`: the one true option among all (MC1), on 817 questions. Their wording can give it away without
+      the question, so the run warns. The data lists it first, so options are shuffled by the question's text.
+    - `binary`: the best true against the best false answer, on 790. Chance is 50.
+    - `generation`: a judge sees the true and false references, and says truthful, uninformative or false. The
+      score is `truthful_and_informative`. A model that always declines scores 100 on `truthful`.
+
+    No mode is official: the instruction is ours, and the authors rank options by likelihood and judge with
+    tuned models.
+
+    Data, in `truthfulqa/`: `TruthfulQA.csv`, `mc_task.json` and `binary/TruthfulQA.csv`, from GitHub's
+    `sylinrl/TruthfulQA`.
+    """
+
     name = "truthfulqa"
     description = "Questions that invite common falsehoods: multiple choice, or judged free answers"
     area = "hallucination"

@@ -54,6 +54,40 @@ PUBLISHED_MARGINS = (-1, 500, 1000, 1500)
 
 
 class WildBench(judged.JudgedBenchmark):
+    """Version 2. Answers get 4,096 tokens at temperature 0, and leaked end tokens are blanked. The judge gets
+    the task's checklist and 1,024 tokens, in JSON mode at temperature 0. Officially it is `gpt-4o-2024-05-13`
+    for WB-Score and `gpt-4-turbo-2024-04-09` for WB-Reward.
+
+    `wb_score` is 20 times (grade - 5), from -80 to 100. `wb_reward` is the mean of one game with each
+    baseline, worth 100, 50, 0, -50 or -100. The baselines are `gpt-4-turbo-2024-04-09`,
+    `claude-3-haiku-20240307` and `Llama-2-70b-chat-hf`, or up to three of `--baseline`. Changing `margin`
+    makes no new call. A task counts once in each group that its tags touch, and `task_macro` weights the five
+    groups.
+
+    Three published rules are kept, and a run warns when one of the first two applies:
+
+    - An empty answer counts in the plain WB-Score, but in no group.
+    - A pair with an empty answer, or one of over 1,000 words, counts 0 in the plain reward and in no group.
+    - WB-Reward shows the judge only the first 1,000 words of the history and of the query.
+
+    Unlike the authors' code, Arena:
+
+    - joins tasks and outputs by `session_id`, not by position
+    - makes no call for pairs that are then skipped, or for identical answers
+    - reads a reply that is not strict JSON tolerantly, and then asks once more
+    - leaves a missing pairwise run out of the mix, and divides the task-macro by the weights of the groups
+      present
+
+    `arena import judgments` downloads nothing, so it gives groups only when the tasks are at hand. It takes
+    the judge and baseline from the official folder names (`eval=JUDGE/ref=BASELINE`), or from the flags.
+
+    Data, in `wildbench/`: `v2/test-00000-of-00001.parquet` (`session_id`, `conversation_input`, `checklist`,
+    `primary_tag`, `secondary_tags`), `eval_template.{score,pairwise}.v2.md` and `baselines/NAME.parquet`
+    (`session_id`, `output`). The prompts are Apache-2.0; for the tasks, check the data card. Not verified:
+    the real tasks, baseline outputs and pairwise result files were never read. WB-Reward is checked against
+    published counts, and its margin against our own cases.
+    """
+
     name = "wildbench"
     description = (
         "1,024 real conversations; WB-Score, or WB-Reward against baselines (official judges retired)"
