@@ -38,7 +38,9 @@ def describe(name: str) -> BenchmarkView:
         rules=list(benchmark.rules),
         templates=list(benchmark.templates),
         settings={
-            key: setting.help + (f" ({', '.join(setting.choices)})" if setting.choices else "")
+            key: setting.help
+            + (f" ({', '.join(setting.choices)})" if setting.choices else "")
+            + (f". Default: {setting.default}" if setting.default else "")
             for key, setting in benchmark.settings.items()
         },
         suites=[suite for suite, members in catalogue.SUITES.items() if name in members],

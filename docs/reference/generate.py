@@ -1,4 +1,4 @@
-"""Writes the command and REST reference from the code. With --check, fails where a page is out of date."""
+"""Writes the reference pages from the code. With --check, fails where a page is out of date."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import typer.main
 
+from arena.runs.catalogue import list_benchmarks
 from arena.service import Service
 from arena.settings import Settings
 from arena_ui.cli.main import build
@@ -33,7 +34,7 @@ def commands(command: Any, name: str) -> Iterator[str]:
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     shown = [(each.metavar or each.name.upper(), each.required) for each in arguments]
     usage = " ".join([name, *(text if required else f"[{text}]" for text, required in shown)])
-    yield from (f"## `{usage}`", "", " ".join((command.help or "").split()), "")
+    yield from (f"## `{usage}`", "", command.help or "", "")
     options = [each for each in command.params if each.param_type_name == "option" and not each.hidden]
     yield from table(["Option", "Default", "Meaning"], map(option_row, options))
 
@@ -47,6 +48,26 @@ def option_row(option: Any) -> list[str]:
         f" {option.metavar}" if option.metavar else ""
     )
     return [f"`{flags}`", shown, (option.help or "") + (f" One of: {choices}." if choices else "")]
+
+
+def benchmarks() -> Iterator[str]:
+    found = list_benchmarks()
+    yield from table(
+        ["Name", "Area", "Scored by", "Licence", "Suites"],
+        (
+            [f"[{b['name']}](#{b['name']})", b["area"], b["track"], b["licence"], ", ".join(b["suites"])]
+            for b in found
+        ),
+    )
+    for each in found:
+        for part in filter(
+            None, (f"## {each['name']}", each["description"], each["citation"], each["notes"])
+        ):
+            yield from (part, "")
+        choices = {"--rule": each["rules"], "--template": each["templates"]}
+        rows = [[f"`{flag}`", ", ".join(names)] for flag, names in choices.items() if len(names) > 1]
+        rows += [[f"`--set {name}=`", meaning] for name, meaning in each["settings"].items()]
+        yield from table(["Option", "Takes"], rows)
 
 
 def type_name(schema: dict[str, Any]) -> str:
@@ -95,7 +116,11 @@ def routes(document: dict[str, Any]) -> Iterator[str]:
 
 
 def pages() -> dict[str, list[str]]:
-    statuses = "Exit status: 0 done; 1 a run did not complete; 2 bad input or usage."
+    statuses = "Exit status: 0 done; 1 a job did not complete; 2 bad input or usage."
+    shared = (
+        "`arena benchmarks NAME` prints the same. The first rule and template are the default. Data paths "
+        "are below `ARENA_DATA_DIR`, and [benchmarks.md](../benchmarks.md) has what they share."
+    )
     keys = (
         "Send a key as `Authorization: Bearer KEY`; [operating.md](../operating.md) covers scopes and limits."
     )
@@ -109,6 +134,7 @@ def pages() -> dict[str, list[str]]:
             "",
             *commands(typer.main.get_command(build()), "arena"),
         ],
+        "benchmarks.md": ["# Benchmarks", "", f"{NOTE} {shared}", "", *benchmarks()],
         "rest.md": ["# REST API", "", f"{NOTE} {keys}", "", *routes(document)],
     }
 

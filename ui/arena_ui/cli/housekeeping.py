@@ -43,7 +43,12 @@ def delete(
     yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Delete runs, a question set or votes. It first says what depends on them. Money spent stays counted."""
+    """Delete runs, a question set or votes. It first says what depends on them. Money spent stays counted.
+
+    Calls are never deleted, and their replies are still reused. Jobs go with their runs or votes, and the
+    runs of one decision or check go together. A question set's runs stay whole. With an import go the
+    verdicts of `arena judge` on the battles that only it brought.
+    """
     from arena.runs.deletion import delete_any
     from arena.service import Service
 
@@ -68,7 +73,12 @@ def export_run(
     file: Annotated[Path, typer.Argument(help="JSON, gzipped if its name ends in .gz.")],
     as_json: AsJson = False,
 ) -> None:
-    """Write a whole run to one file, for `arena import run`. It holds no key."""
+    """Write a whole run to one file, for `arena import run`. It holds no key.
+
+    The file is JSON: the questions and their hash, the protocol, the seed, the endpoint's host, Arena's
+    version, and the replies and verdicts, without thinking text. A run that stopped early at a decision
+    cannot be exported.
+    """
     import arena
 
     found = arena.export_run(run_id, file)
@@ -76,7 +86,11 @@ def export_run(
 
 
 def import_run(file: InputFile, as_json: AsJson = False) -> None:
-    """Load a file of `arena export run`, and show the command that repeats it. No model is called."""
+    """Load a file of `arena export run`, and show the command that repeats it. No model is called.
+
+    The run keeps its id and date. It counts as no money spent, and its replies are not reused. A file whose
+    questions or verdicts do not give its hash and score is refused.
+    """
     import arena
 
     found = arena.import_run(file)

@@ -28,7 +28,17 @@ def judge_battles(
     budget: Annotated[float | None, typer.Option(min=0, help="Spend at most this many USD.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Have a judge decide a pool's battles or labelled answers. Repeat it to go on where it stopped."""
+    """Have a judge decide a pool's battles or labelled answers. Repeat it to go on where it stopped.
+
+    It sees each battle with all its turns, in both orders, and without the models' names. Answers that
+    several people voted on get one verdict. A larger `--limit` keeps the verdicts of a smaller one. It
+    counts:
+
+    - `judged` now and `earlier`. `inconsistent` ones are ties, because the two orders disagreed
+    - `unreadable` and `too_long`, which get no verdict and are never ties
+    - `failed` and `pending` (not reached), which the same command tries again
+    - `without_texts`, where the source has votes but nothing to read
+    """
     from arena.judging.battles import JudgeRequest, judging_of
     from arena.service import Service
 

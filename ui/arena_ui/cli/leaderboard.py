@@ -47,7 +47,12 @@ def leaderboard(
     without_voter: Annotated[list[str] | None, typer.Option(help="Refit without this voter.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rate the models in a pool, or in a file of votes."""
+    """Rate the models in a pool, or in a file of votes.
+
+    A file is rated without being stored. Dates are in UTC, with both days included, and a verdict has the
+    date of the first human vote on its battle. In `--json`, `share` is of the battles that a model took part
+    in, and `left_out` counts the unrated votes by reason.
+    """
     if file and pool:
         raise InputError("Give a file or --pool, not both. `arena import votes` adds a file to a pool.")
     query = BoardQuery(
@@ -88,7 +93,17 @@ def import_votes(
     clean: Annotated[bool, typer.Option("--clean", help="Mark leaks, floods and odd voters.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Load human votes, or a judge's verdicts. Loading a file again adds nothing."""
+    """Load human votes, or a judge's verdicts. Loading a file again adds nothing.
+
+    - All or nothing: the file is checked first, and then stored in one transaction, under an import id.
+    - A row with an id, a question or a time is known again in any file, but two equal rows in one file are
+      two votes. Other rows are known again only if the file equals an earlier import, or begins with one.
+    - A row whose `judge` column names a model is stored as that judge's. A file that only looks like a
+      judge's is refused until you say whose it is. Revised verdicts replace that judge's imported ones.
+    - The same battle has the same models and texts, in either order. Without texts it has the same question,
+      turn and models, and no known difference in length. A row without texts meets one with texts by those
+      ids, unless they fit several battles.
+    """
     imported = arena.import_votes(file, pool, judge=judge, human=human, clean=clean)
     if as_json:
         return print_json(imported)
@@ -117,7 +132,12 @@ def export_votes(
     pairs: Annotated[bool, typer.Option("--pairs", help="Write prompt, chosen and rejected.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a pool's battles and votes, or its preference pairs."""
+    """Write a pool's battles and votes, or its preference pairs.
+
+    Battles come with their texts, voters and cleaning marks, and import again as the same votes. Pairs are
+    the rated wins that have texts. In a longer battle `prompt` is the first one, and later turns are part of
+    `chosen` and `rejected`.
+    """
     exported = arena.export_votes(file, pool, judge=judge, pairs=pairs)
     print_json(exported) if as_json else say(exported["conclusion"])
 

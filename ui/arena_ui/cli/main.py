@@ -52,6 +52,7 @@ def build() -> typer.Typer:
         callback=lambda: warned.clear(),
         epilog="To begin: arena run starter --model smollm2-135m --model smollm2-360m",
         help="Which language model is better, how sure can you be, and what does it cost?",
+        rich_markup_mode="markdown",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,  # its tracebacks show local variables, which may hold a key

@@ -73,7 +73,11 @@ def doctor(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check the settings, the database, the data and each model. Asks each model one short question."""
+    """Check the settings, the database, the data and each model. Asks each model one short question.
+
+    `--full` tries each model's token limit, reasoning off, log-probabilities, schema, streaming, usage and
+    overflow. The exit status is 1 if a check fails, and 2 if the settings do.
+    """
     checks = []
     with status_line() as status:
         for check in arena.examine(start, full):

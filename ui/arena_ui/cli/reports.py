@@ -111,7 +111,16 @@ def correlation(
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """Is my benchmark valid? Its order of the models against the arena's."""
+    """Is my benchmark valid? Its order of the models against the arena's.
+
+    Columns are ordered by the size of their correlation. A negative one reads as "lower is better", and one
+    whose interval holds 0 as noise. The figures cover all models and `top` the best six. With `--top` they
+    cover those, and `overall` all. The six best benchmarks get a plot and their misranked models.
+
+    `separability` is the share of pairs of models whose intervals do not overlap. Of the pairs that both
+    sides separate, `agreement_on_separated` is the share in the same order. Names join when equal, in any
+    case that is unambiguous, or through an alias. The rest are `unmatched`, with suggestions.
+    """
     from arena.reports.correlation.report import correlation_report
     from arena.reports.correlation.score_table import read_score_table
     from arena.service import Service
@@ -143,7 +152,17 @@ def cost(
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """What does quality cost? Money spent, and the cheapest model that is good enough."""
+    """What does quality cost? Money spent, and the cheapest model that is good enough.
+
+    Money spent is the sum of the stored calls, with judging, baselines, moderation and audits apart from
+    answers. A battle's cost is the mean for the model's side, over voted battles. With an unknown price,
+    `usd` is null, `known_usd` holds the rest, and the model is neither plotted nor advised.
+
+    `cheapest_as_good` is surely within the margin of the best, and `gap_allowed` is how far behind it may be.
+    It is null while a cheaper model may yet be. The margin is 5 unless given, which is 0.45 of a grade from 1
+    to 10, or 35 points of rating. Runs on the same questions get the test of `arena compare`, and other
+    scores the interval of their difference. There is no correction for comparing many models.
+    """
     query = ReportQuery(
         pool=pool, margin=margin, runs=run or (), aliases=read_aliases(alias or ()), private=True
     )
@@ -165,7 +184,14 @@ def cascade(
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """Which cheap-first cascade gives the strong model's quality for less? No model is called."""
+    """Which cheap-first cascade gives the strong model's quality for less? No model is called.
+
+    It replays priced runs of one rule-scored benchmark. First may come one cheaper model, any two of the best
+    16, or several samples of one. The cheapest cascade that is surely within the margin (2 unless given) is
+    picked on half of the questions, and `cascades` reports on the other half. Only if it holds there, and
+    costs less, is it `chosen`, with the `settings` that run it. `all_questions` covers both halves, which
+    flatters the choice.
+    """
     query = ReportQuery(benchmark=benchmark, then=then, margin=margin, only_runs=only_run or (), private=True)
     _show(_stored("cascade", query), html, site, as_json)
 
@@ -180,7 +206,13 @@ def panorama(
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """Every model, across the arena and every benchmark."""
+    """Every model, across the arena and every benchmark.
+
+    A model's win rate in a column is the share of its rivals there that it outscores. Its mean win rate is
+    the mean over its columns, as in HELM, and the interval draws every score again within its standard error.
+    A missing run is missing, not zero. Only models that have all met are ranked: those of the largest
+    benchmark, and any that has met each of them. Cost covers the benchmarks that all of them ran (`costed`).
+    """
     query = ReportQuery(pool=pool, runs=run or (), aliases=read_aliases(alias or ()), private=True)
     _show(_stored("panorama", replace(query, only_runs=only_run or ())), html, site, as_json)
 
@@ -193,7 +225,12 @@ def soundness(
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """Is the benchmark itself sound? Suspected label errors, and saturation."""
+    """Is the benchmark itself sound? Suspected label errors, and saturation.
+
+    Among the five best models that score 50% or more by rule, a question is suspect when at least three, and
+    at least 80%, give the same wrong answer. Models can share a mistake, so read the item before you change
+    its label. A benchmark is saturated when a paired test cannot tell its two best models apart.
+    """
     _show(_stored("soundness", ReportQuery(benchmark=benchmark, private=True)), html, site, as_json)
 
 
@@ -209,7 +246,12 @@ def history(
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """How has a model changed? Each benchmark over its revisions, with the real changes marked."""
+    """How has a model changed? Each benchmark over its revisions, with the real changes marked.
+
+    Each run is tested, question by question, against the last one under the same protocol that is no smaller
+    sample. Intervals are widened for the number of tests on the benchmark (Bonferroni), and a change is
+    marked when its interval leaves out 0.
+    """
     query = ReportQuery(model=model, benchmark=benchmark, only_runs=only_run or (), private=True)
     _show(_stored("history", query), html, site, as_json)
 

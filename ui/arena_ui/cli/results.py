@@ -1,5 +1,6 @@
 """Commands that read what is stored: benchmarks, runs, show, compare and the exports of a run."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -50,7 +51,7 @@ def benchmarks(
             if value:
                 say(f"{label}: {', '.join(value) if isinstance(value, list) else value}")
         if notes:
-            say(f"\n{notes}")
+            say("\n" + re.sub(r"(?<=\S)\n(?!\n|- ) *", " ", notes))  # the terminal has its own width
     else:
         rows = ([each["name"], each["track"], each["licence"], each["description"]] for each in found)
         print_table(["Name", "Scored by", "Licence", "What it is"], rows)
@@ -126,7 +127,19 @@ def compare(
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """Is B better than A on the same questions, or good enough, and at what cost? No model is called."""
+    """Is B better than A on the same questions, or good enough, and at what cost? No model is called.
+
+    Each is a run's id, a tag or a model. Where it is undecided, `more_questions` and `more_usd` would settle
+    it four times in five, if the gap seen is the true one. `detectable_difference` is the smallest true gap
+    that this many questions would find 80% of the time. Costs are over the shared questions.
+
+    Replies that are no ordinary answer are tried as right, one side at a time. If that changes the decision
+    or the gap's sign, `reversible` is true. Where a key was corrected between the runs, both are scored with
+    the one run last. Where the rubric, reference, judge or baseline differs, no model is ranked
+    (`grading_differs`).
+
+    It lists 10 items on which they differ. `--json` has up to 200, with 10,000 characters of each reply.
+    """
     from arena.decisions.layout import comparison_finding
 
     found = arena.compare(run_a, run_b, rule=rule, margin=margin)

@@ -85,7 +85,20 @@ def run(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Ask models a benchmark's questions and score them. With several models, also say which is best."""
+    """Ask models a benchmark's questions and score them. With several models, also say which is best.
+
+    BENCH is a name from `arena benchmarks`, or a question file.
+
+    - `--until-decided` counts questions in the drawn order, however late their replies come. One that fails
+      or gets no grade for any model counts for none. At most a model's `concurrency` of calls follow the
+      deciding one. It takes no batches, and one worker does it all.
+    - `--samples` uses distinct seeds, and temperature 0.7 where the benchmark's is 0. Grades are averaged.
+    - `--limit` samples across subjects, and a larger one keeps the questions of a smaller.
+    - `--extractor` shows that model only the unread replies, never the key. What it states must occur in the
+      reply, and the rule then checks it. The rules `strict` and `official` take none.
+    - `--fresh` always starts a new run, whose replies are the ones reused afterwards.
+    - `--dry-run` counts the calls that are not stored yet. For an early stop it prices every question.
+    """
     from arena.runs.planning.plan import plan_runs
     from arena.runs.planning.request import RunRequest, settings_of
 
@@ -164,7 +177,11 @@ def import_judgments(
     setting: Settings = None,
     as_json: AsJson = False,
 ) -> None:
-    """Aggregate an official tool's recorded judgments. No model is called."""
+    """Aggregate an official tool's recorded judgments. No model is called.
+
+    It makes a run for each model and judge in the file. Of repeated rows the last readable one counts, and a
+    question with no row is `ungraded`.
+    """
     from arena.runs.planning.recorded import plan_judgments
     from arena.runs.planning.request import settings_of
     from arena_benchmarks.records import Options

@@ -31,7 +31,19 @@ def contamination(
     budget: Budget = None,
     as_json: AsJson = False,
 ) -> None:
-    """Was a benchmark in the training data? Search a corpus, or test a model."""
+    """Was a benchmark in the training data? Search a corpus, or test a model.
+
+    A corpus, gzipped or not, is streamed. A match is 13 words in a row from a question and its options,
+    ignoring case and punctuation, with each Chinese or Japanese character as a word. A question of 8 to 12
+    words must match whole. Shorter ones cannot be checked, nor wording that over ten questions share. Every
+    finished run is scored again without the questions found.
+
+    The model test is that of Oren et al. 2023. Neighbouring questions of one subject form up to 50 groups.
+    The model scores each in its published order and in ten shuffles, and a one-sided t-test asks whether the
+    published order is likelier. It needs prompt log-probabilities, as vLLM gives. A file whose order means
+    something can set it off, so try an older model as a control. A model trained on shuffled questions
+    passes.
+    """
     from arena.contamination.order import OrderRequest, order_finding
     from arena.contamination.overlap import overlap_report
     from arena.contamination.questions import load_questions

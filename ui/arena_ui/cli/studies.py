@@ -49,7 +49,17 @@ def create(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show the cost, make the answers once, and open the study. Repeat it to go on where it stopped."""
+    """Show the cost, make the answers once, and open the study. Repeat it to go on where it stopped.
+
+    FILE may also be a judged benchmark of one turn, or be left out where a run gives the questions. A judged
+    run on the same file makes the same calls, so each reuses the other's. An answer that is empty, cut off or
+    gives its model away is rated as it is, and you are warned of the last.
+
+    Each pair goes to different people, on alternate sides. The least rated go first, in an order that rotates
+    over prompts and contestants, so a study that is cut short is still even. A late vote counts unless
+    someone else has taken its place. A skipped pair goes to the others, and comes back only if its rater
+    asks. A key is always one rater, and the site's vote limits and cleaning do not apply.
+    """
     from arena.service import Service
     from arena.studies import owning
     from arena.studies.planning import StudyRequest, answer_file, plan_study
@@ -145,7 +155,17 @@ def close(name: Name, as_json: AsJson = False) -> None:
 def report(
     name: Name, html: reports.Html = None, site: reports.Site = reports.SITE, as_json: AsJson = False
 ) -> None:
-    """Who won a study, and how far its raters agree."""
+    """Who won a study, and how far its raters agree.
+
+    The `winner` beats each other contestant at the 5% level, by the test of `arena compare` on each prompt's
+    mean vote. A tie is half a win. `more_votes`, on new prompts, would show the leader's lead 80% of the time
+    if it is real. `lost` has the prompts on which each is below the middle of the scale. `alpha` is
+    Krippendorff's: nominal, or interval for grades. Its interval resamples prompts.
+
+    A rater `stands_out` if they favour a side at the 0.2% level. So does one whose agreement beyond chance is
+    under half of that among the others, and below it at the 1% level, which takes three raters and ten shared
+    prompts. Their votes count, and a warning gives the result without them.
+    """
     from arena.reports.study.report import study_report
     from arena.service import Service
     from arena_ui.report.terminal import print_report

@@ -1,4 +1,11 @@
-"""Decides whether a response's final answer equals a reference. docs/math.md has the policy."""
+"""Decides whether a response's final answer equals a reference. See docs/benchmarks.md.
+
+Our own parser turns both into trees, so no text reaches `eval`, `sympify` or `parse_expr`. The calling thread
+settles fractions, square roots, complex numbers and rational functions exactly, and other values where error
+bounds show that they differ. SymPy settles the rest in a worker process: the difference must vanish to 150
+digits, at up to 24 seeded points if there are variables. The worker starts on first need, is replaced at a
+limit and ends with its parent, so `check` is safe in threads, notebooks and scripts with no `__main__` guard.
+"""
 
 from functools import lru_cache
 
