@@ -91,8 +91,13 @@ def _add_baselines(service: Service, request: CheckRequest, local: bool, fields:
     asking: list[Plan] = []
     for at, entrants in enumerate(fields):
         planned = entrants.plans[0]
+        # A check's own run takes that name or tag, and a repeat of the check would pass against it. Only a
+        # model that is asked afresh, with no revision, is meant to be set against its own version.
+        is_pinned = bool(planned.run.revision) or not request.fresh
+        own_name = is_pinned and name in (planned.run.model, *planned.run.tags)
+        itself = queries.version_of(planned.run) if own_name else None
         try:
-            stored: Run | None = queries.find_run(service, name, planned.run.benchmark)
+            stored: Run | None = queries.find_run(service, name, planned.run.benchmark, itself)
         except NotFound:
             if not can_ask:
                 raise

@@ -33,11 +33,14 @@ def get_run(service: Service, run_id: str) -> Run:
     return run
 
 
-def find_run(service: Service, text: str, benchmark: str | None = None) -> Run:
+def find_run(
+    service: Service, text: str, benchmark: str | None = None, rather_not: Version | None = None
+) -> Run:
     """The run that an id, a tag or a model's name means, tried in that order.
 
     A tag means its newest complete run. A model means its newest version that has a complete run, or the one
-    that `name@3f2a` picks, and of that the newest run, a whole one before a sample.
+    that `name@3f2a` picks, and of that the newest run, a whole one before a sample. Either means a run
+    of the version `rather_not` only where it has no other.
     """
     with suppress(NotFound):
         run = get_run(service, text)
@@ -46,9 +49,10 @@ def find_run(service: Service, text: str, benchmark: str | None = None) -> Run:
         return run
     runs = [run for run in finished_runs(service) if run.status == "done"]
     runs = named(runs, benchmark, set_version_of) if benchmark else runs
-    if tagged := next((run for run in runs if text in run.tags), None):
+    others = [run for run in runs if version_of(run) != rather_not]
+    if tagged := next((run for run in [*others, *runs] if text in run.tags), None):
         return tagged
-    if own := of_version(service, runs, text):
+    if own := of_version(service, others, text) or of_version(service, runs, text):
         return min(own, key=lambda run: (bool(run.options.get("limit")), run.source == "rescored"))
     on = f" on {benchmark}" if benchmark else ""
     raise NotFound(

@@ -177,6 +177,16 @@ def test_a_check_asks_no_stored_baseline_and_reports_to_the_build(service, fake,
         arena.check("quiz.csv", "twin", "prod", judge="judge")
 
 
+@pytest.mark.parametrize("against", ["good", "nightly"])
+def test_a_check_that_is_repeated_does_not_pass_against_its_own_run(service, fake, against):
+    (before,) = arena.run("quiz.csv", "good", limit=30, revision="old", tags=["nightly"])
+    fake.script = lambda body: "-1" if asked_number(body) % 7 == 0 else answer(body)
+    options = {"limit": 30, "margin": 20, "revision": "new", "tags": ["nightly"]}
+    for fresh in (False, False, True):
+        (found,) = arena.check("quiz.csv", "good", against, fresh=fresh, **options)["checks"]
+        assert (found["decision"], found["run_a"], found["n"]) == ("undecided", before["id"], 30)
+
+
 def test_a_corrected_key_is_applied_to_the_baseline(service):
     write_quiz(40)
     Path("quiz.csv").write_text(Path("quiz.csv").read_text().replace("?,", "?,9"))
