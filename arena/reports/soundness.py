@@ -1,10 +1,12 @@
 """Suspected label errors, where strong models agree on the same "wrong" answer, and saturation."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import replace
 
 from typing_extensions import TypedDict
 
 from arena import wording
+from arena.errors import NotFound
 from arena.findings.document import Example, Finding, Table, covering, run_link
 from arena.reports.columns import Column, runs_of
 from arena.reports.gaps import contest, saturation
@@ -12,14 +14,15 @@ from arena.reports.query import ReportQuery
 from arena.reports.sources import run_columns
 from arena.runs import queries
 from arena.service import Service
-from arena_benchmarks.records import Grade, Item
+from arena_benchmarks.errors import unknown
+from arena_benchmarks.records import Grade
 from arena_benchmarks.scoring import majority
 from arena_judges.rules import same_answer
 from arena_judges.rules.verdict import Verdict
 
 MIN_AGREEING, MAX_MODELS = 3, 5
 STRONG = 50.0  # percent right: below it, a model's word counts for no more than the label's
-AGREEING_SHARE = 0.8
+MAX_DISSENTING = 1
 MAX_EXAMPLES = 50
 
 
@@ -46,11 +49,10 @@ class Soundness(TypedDict):
 
 def soundness_report(service: Service, query: ReportQuery) -> Finding[Soundness]:
     """Is the benchmark itself sound? Suspected label errors, and saturation."""
-    columns = [
-        one
-        for one in run_columns(service, query)
-        if len(one.scores) > 1 and query.benchmark in (None, one.name)
-    ]
+    columns = run_columns(service, query)
+    if query.benchmark and query.benchmark not in (names := {one.name for one in columns}):
+        raise NotFound(unknown("benchmark with a run", query.benchmark, names))
+    columns = [one for one in columns if len(one.scores) > 1 and query.benchmark in (None, one.name)]
     covers = covering(runs=runs_of(columns), benchmark=query.benchmark)
     report = Finding("soundness", "Label errors and saturation", "", Soundness(benchmarks=[]), covers=covers)
     found = report.figures["benchmarks"] = [_examine(service, one, query.private, report) for one in columns]
@@ -89,13 +91,18 @@ def _examine(service: Service, column: Column, private: bool, report: Finding[So
     notes = saturation(column, rivals.gaps, rivals.benchmark.scale)
     report.notes += notes
     report.warnings += column.warnings
-    strong = [
-        model
-        for model in column.ranked()
-        if rivals.correct[model] is not None and column.scores[model].value >= STRONG
-    ][:MAX_MODELS]
-    is_enough = len(strong) >= MIN_AGREEING
-    suspects = _suspects(service, column, strong, rivals.benchmark.rule) if is_enough else []
+    best = [model for model in column.ranked() if rivals.correct[model] is not None][:MAX_MODELS]
+    strong = [model for model in best if column.scores[model].value >= STRONG]
+    n, is_enough = column.scores[column.ranked()[0]].n, len(strong) >= MIN_AGREEING
+    models = strong if is_enough else best
+    suspects = _suspects(service, column, models, rivals.benchmark.rule) if len(best) >= MIN_AGREEING else []
+    if not is_enough and _outvote_the_key(suspects, n or 0):
+        is_enough = True
+        report.warnings.append(
+            f"On most of {column.name} the models agree on another answer than the key's, so the key as a "
+            "whole may be wrong: shifted by a row, or with its options counted from another number."
+        )
+    suspects = suspects if is_enough else []
     shown = suspects if private and not rivals.benchmark.sensitive else []
     for suspect in shown[:MAX_EXAMPLES]:
         texts = {
@@ -111,26 +118,34 @@ def _examine(service: Service, column: Column, private: bool, report: Finding[So
         report.examples.append(Example(f"{column.name}, item {suspect['id']}", texts, links))
     return {
         "benchmark": column.name,
-        "n": column.scores[column.ranked()[0]].n,
-        "models": strong if is_enough else [],
+        "n": n,
+        "models": models if is_enough else [],
         "suspects": len(suspects) if is_enough else None,
         "saturated": bool(notes),
         "items": shown,
     }
 
 
+def _outvote_the_key(suspects: list[Suspect], questions: int) -> bool:
+    """A key that is mostly wrong makes every model look weak. Weak ones that agree give one stock answer."""
+    answers = Counter(suspect["agreed"] for suspect in suspects)
+    return 2 * len(suspects) > questions and 3 * max(answers.values()) < 2 * len(suspects)
+
+
 def _suspects(service: Service, column: Column, models: list[str], rule: str) -> list[Suspect]:
-    items: dict[tuple[str, str], Item] = {}
-    grades: dict[tuple[str, str], dict[str, Grade]] = defaultdict(dict)
-    for model in models:
-        run = column.scores[model].run
-        assert run
+    """Under the newest key, which a run from before a correction was not graded by."""
+    items = {item.id: item for item in queries.load_items(service, column.alike().runs[0])}
+    grades: dict[str, dict[str, Grade]] = defaultdict(dict)
+    for model, run in zip(models, column.only(models).runs, strict=True):
         own = {item.id: item for item in queries.load_items(service, run)}
         for result in queries.benchmark_of(run).reduce(queries.load_results(service, run)):
-            item = own[result.item_id]
-            if item.answer is not None and result.part == 0:
-                items[item.id, item.question] = item
-                grades[item.id, item.question][model] = result.grade
+            asked, item, grade = own[result.item_id], items.get(result.item_id), result.grade
+            if not item or item.answer is None or result.part:
+                continue
+            if (asked.question, asked.choices) == (item.question, item.choices):
+                if asked.answer != item.answer:
+                    grade = replace(grade, correct=same_answer(rule, grade.extracted or "", item.answer))
+                grades[item.id][model] = grade
     suspects: list[Suspect] = []
     for key, by_model in grades.items():
         wrong = {
@@ -138,7 +153,7 @@ def _suspects(service: Service, column: Column, models: list[str], rule: str) ->
             for model, grade in by_model.items()
             if not grade.correct and grade.extracted
         }
-        needed = max(MIN_AGREEING, AGREEING_SHARE * len(by_model))
+        needed = max(MIN_AGREEING, len(by_model) - MAX_DISSENTING)
         if len(wrong) >= needed:
             agreed = majority([Verdict(False, answer) for answer in wrong.values()], rule).extracted or ""
             agreeing = [model for model, answer in wrong.items() if same_answer(rule, answer, agreed)]
