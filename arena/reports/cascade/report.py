@@ -65,13 +65,18 @@ class Cascades(TypedDict):
 def cascade_report(service: Service, query: ReportQuery) -> Finding[Cascades]:
     """Which cheap-first cascade gives the strong model's quality for less? From stored runs alone."""
     margin = USUAL_MARGIN if query.margin is None else query.margin
-    runs = _runs(service, query)
+    runs, outdated = _runs(service, query)
     name = runs[0].benchmark if runs else query.benchmark
     figures = Cascades(benchmark=name, margin=margin, n=0, chosen=None, settings=None, cascades=[], models=[])
     covers = covering(runs=runs, benchmark=name, then=query.then, margin=f"{margin:g}")
     report = Finding(
         "cascade", "Cascades", f"No cascade can be replayed yet. {WHAT_TO_RUN}", figures, covers=covers
     )
+    if outdated:
+        report.warnings.append(
+            f"{name} has changed since the runs of {first_few(outdated)}, so they are left out. Repeat them: "
+            "stored replies are not paid for again."
+        )
     stored = load(service, runs) if len({run.model for run in runs}) > 1 else None
     if (
         stored is None
@@ -96,7 +101,7 @@ def cascade_report(service: Service, query: ReportQuery) -> Finding[Cascades]:
         figures["chosen"], figures["settings"] = first, _settings(first)
     report.conclusion = _conclusion(first, alone, figures)
     report.parts = _parts(figures)
-    report.warnings = protocol.mismatch_warnings(runs)
+    report.warnings += protocol.mismatch_warnings(runs)
     if unpriced := [one["then"] for one in figures["models"] if one["usd"] is None]:
         report.warnings.append(
             f"No cost is on record for {first_few(unpriced)}, so no saving can be shown with them."
@@ -106,20 +111,27 @@ def cascade_report(service: Service, query: ReportQuery) -> Finding[Cascades]:
     return report
 
 
-def _runs(service: Service, query: ReportQuery) -> list[Run]:
-    """Each model's newest single and newest sampled run, on the largest question set that two have run."""
+def _runs(service: Service, query: ReportQuery) -> tuple[list[Run], list[str]]:
+    """Each model's newest single and newest sampled run, on the largest question set that two have run.
+
+    Only a file's latest form counts. With the runs come the models that this leaves out.
+    """
     done = [run for run in runs_in_scope(service, query) if run.status == "done" and run.score is not None]
     if query.benchmark and query.benchmark not in (names := {run.benchmark for run in done}):
         raise NotFound(unknown("benchmark with a complete run", query.benchmark, names))
     alike: dict[tuple[str, str | None], dict[tuple[str, bool], Run]] = defaultdict(dict)
+    latest = {run.benchmark: run.set_version for run in reversed(done) if run.source != "rescored"}
+    stale = {run.id for run in done if run.set_version != latest.get(run.benchmark, run.set_version)}
     for run in done:
         is_ruled = not run.protocol.get("judges") and run.total == run.questions * run.options["samples"]
-        if is_ruled and query.benchmark in (None, run.benchmark):
+        if is_ruled and run.id not in stale and query.benchmark in (None, run.benchmark):
             alike[run.set_id, run.protocol.get("rule")].setdefault(
                 (run.model, run.options["samples"] > 1), run
             )
     groups = [_one_version_each(service, list(group.values())) for group in alike.values()]
-    return max(groups, key=lambda runs: (len({run.model for run in runs}) > 1, runs[0].questions), default=[])
+    runs = max(groups, key=lambda runs: (len({run.model for run in runs}) > 1, runs[0].questions), default=[])
+    outdated = {run.model for run in done if run.id in stale and runs and run.benchmark == runs[0].benchmark}
+    return runs, sorted(outdated - {run.model for run in runs})
 
 
 def _one_version_each(service: Service, runs: Sequence[Run]) -> list[Run]:

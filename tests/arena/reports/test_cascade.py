@@ -1,6 +1,7 @@
 import csv
 import gzip
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,6 +31,21 @@ def test_the_cheapest_cascade_that_holds_is_advised_with_its_settings(configure,
     assert arena("report", "cascade", "--benchmark", "sums.csv").stdout.startswith("Not known yet")
     assert build_report(service, "cascade", ReportQuery(then="knows-24")).conclusion.startswith("None")
     assert not fake.count
+
+
+def test_runs_from_before_a_corrected_key_give_no_advice(configure, fake):
+    service, sums = configure(priced("knows-8", 100), priced("knows-6", 1)), Path(write_sums(8))
+    fake.script, right = do_sums, sums.read_text()
+    sums.write_text(right.replace(",10", ",90"))
+    run(service, sums.name, ["knows-8", "knows-6"])
+    sums.write_text(right)
+    run(service, sums.name, ["knows-8"])
+    report = build_report(service, "cascade", ReportQuery())
+    assert not report.figures["models"] and "since the runs of knows-6" in report.warnings[0]
+    run(service, sums.name, ["knows-6"])
+    report = build_report(service, "cascade", ReportQuery())
+    assert {one["all_questions"]["right"] for one in report.figures["models"]} == {8, 6}
+    assert not report.warnings
 
 
 def test_unread_answers_and_samples_that_differ_are_escalated():
