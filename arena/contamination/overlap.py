@@ -13,6 +13,8 @@ from arena.findings.phrases import figure
 from arena.runs import queries
 from arena.service import Service
 from arena.store.runs import Run
+from arena.versions import labels
+from arena_benchmarks.errors import first_few
 from arena_benchmarks.files.corpus import corpus_files, read_corpus
 from arena_benchmarks.records import Estimate, Interval, Item
 from arena_benchmarks.stats.ngrams import SHORTEST, N, Scanner
@@ -34,6 +36,7 @@ class Headline(TypedDict):
 class Rescored(Headline):
     id: str
     model: str
+    label: str  # the model, as name@3f2a where it has several versions
     clean: Headline
 
 
@@ -74,8 +77,13 @@ def overlap_report(
     done = [
         run for run in queries.finished_runs(service, questions.name) if run.status == "done" and run.summary
     ]
-    contaminated = set(map(_wording, matched))
-    runs = [_rescored(service, run, contaminated) for run in done]
+    searched, names = set(map(_wording, questions.items)), labels(map(queries.version_of, done))
+    cleared, runs, unsearched = searched - set(map(_wording, matched)), [], []
+    for run in done:  # matched by text, since a run may have come from another version of the file
+        asked = {item.id: _wording(item) for item in queries.load_items(service, run)}
+        kept = {item_id for item_id, text in asked.items() if text in cleared}
+        runs.append(_rescored(service, run, names[queries.version_of(run)], kept))
+        unsearched += [run.id] * (not searched.issuperset(asked.values()))
     checked, total = len(scanner.grams), len(questions.items)
     figures = Overlap(
         benchmark=questions.name,
@@ -103,6 +111,11 @@ def overlap_report(
             f"{total - checked:,} of {total:,} questions cannot be checked: they have under {SHORTEST} "
             "words, or only wording that many questions share."
         )
+    if unsearched:
+        report.warnings.append(
+            f"The runs {first_few(unsearched)} asked questions that {questions.name} does not hold now, or "
+            "under these settings. Those were not searched for, so they are not in the score without matches."
+        )
     return report
 
 
@@ -111,14 +124,12 @@ def _wording(item: Item) -> tuple[str, ...]:
     return item.question, *sorted(item.choices)
 
 
-def _rescored(service: Service, run: Run, contaminated: set[tuple[str, ...]]) -> Rescored:
-    """Matched by text, since a run may have come from another version of the file."""
-    left_out = {item.id for item in queries.load_items(service, run) if _wording(item) in contaminated}
-    clean = [result for result in queries.load_results(service, run) if result.item_id not in left_out]
+def _rescored(service: Service, run: Run, label: str, kept: set[str]) -> Rescored:
+    clean = [result for result in queries.load_results(service, run) if result.item_id in kept]
     found = queries.benchmark_of(run).aggregate(clean).headline if clean else Estimate(None, None, 0)
     whole: Headline = (run.summary or {})["headline"]
     without = Headline(score=found.score, interval=found.interval, n=found.n)
-    return Rescored(id=run.id, model=run.model, **whole, clean=without)
+    return Rescored(id=run.id, model=run.model, label=label, **whole, clean=without)
 
 
 def _items_table(items: list[Match]) -> Table:
@@ -133,5 +144,5 @@ def _runs_table(runs: list[Rescored]) -> Table:
             f"{found['n']:,}",
         ]
 
-    rows = [[run["id"], run["model"], *cells(run), *cells(run["clean"])] for run in runs]
+    rows = [[run["id"], run["label"], *cells(run), *cells(run["clean"])] for run in runs]
     return Table("Runs, with and without them", ["Run", "Model", "With", "n", "Without", "n"], rows)

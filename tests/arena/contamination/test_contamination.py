@@ -72,6 +72,16 @@ def test_a_question_that_only_shares_its_stem_stays_in_the_clean_score(configure
     assert (report.figures["contaminated"], report.figures["runs"][0]["clean"]["n"]) == (1, 1)
 
 
+def test_a_question_that_has_left_the_file_is_not_called_clean(configure, questions):
+    service = configure("a")
+    Path("web.txt").write_text(LONG)
+    arena.run(questions, "a")
+    Path(questions).write_text(Path(questions).read_text().partition("\n")[2])
+    report = overlap_report(service, load_questions(service, questions, {}), Path("web.txt"), quiet)
+    assert (report.figures["runs"][0]["n"], report.figures["runs"][0]["clean"]["n"]) == (5, 4)
+    assert "not searched for" in report.warnings[-1]
+
+
 def test_twelve_words_or_two_documents_are_no_match():
     scanner, words = Scanner({"long": LONG}), LONG.split()
     scanner.feed(" ".join(words[:12]), "one")
