@@ -38,8 +38,13 @@ class _Row(Layout):
     def requests(self) -> list[list[Any]]:
         """Each holds a prompt, and then the settings to generate with or the continuation to score."""
         given = self.arguments
-        found = [list(request.values()) for request in given.values()] if isinstance(given, dict) else given
+        found = [_in_order(request) for request in _in_order(given)] if isinstance(given, dict) else given
         return [request for request in found if len(request) > 1]
+
+
+def _in_order(numbered: dict[str, Any]) -> list[Any]:
+    """By the number that ends each key, since a tool that sorts keys puts gen_args_10 before gen_args_2."""
+    return [numbered[key] for key in sorted(numbered, key=lambda key: (len(key), key))]
 
 
 class _Task(Layout):

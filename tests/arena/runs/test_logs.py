@@ -8,6 +8,7 @@ from backports.zstd import zipfile
 
 from arena.runs.planning.logs import import_log
 from arena_benchmarks.errors import InputError
+from arena_benchmarks.logs.reading import read_logs
 from tests.support.judged import command, items_of, one_run, write
 
 STAMP = "2026-03-01T10-00-00.5"
@@ -117,6 +118,19 @@ def test_inspects_two_formats_are_one_run_and_its_errors_are_no_answers():
 def test_grades_beyond_one_keep_their_own_scale():
     [run] = import_log(write("log.json", inspect_log([8, "6", float("nan")])))
     assert (run["score"], run["n"], run["interval"][1] <= 10) == (7, 2, True)
+
+
+def test_options_keep_their_order_in_a_log_whose_keys_were_sorted():
+    requests = {f"gen_args_{n}": {"arg_1": f" option {n}", "arg_0": "Which?"} for n in range(12)}
+    row = {
+        "doc_id": 0,
+        "target": 2,
+        "filtered_resps": [],
+        "acc": 1,
+        "arguments": dict(sorted(requests.items())),
+    }
+    [log] = read_logs(Path(write("samples.jsonl", [row])))
+    assert log.entries[0].item.choices == [f"option {n}" for n in range(12)]
 
 
 def test_promptfoo_gives_a_run_for_each_provider_and_tells_errors_from_failures():
