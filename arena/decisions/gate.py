@@ -178,7 +178,9 @@ def _table(checks: Sequence[Check]) -> Table:
         for check in checks
     ]
     held = "The interval holds" if len(checks) == 1 else f"All {len(checks)} intervals hold together"
-    note = f"{held} 95% of the time, wherever the asking stops. The gap itself flatters the side that won."
+    note = f"{held} 95% of the time, wherever the asking stops."
+    if any(check["n"] + check["left_out"] < check["questions"] for check in checks):
+        note += " The gap itself flatters the side that won."
     columns = ["Benchmark", "Decision", "A", "B", "B − A", "95% interval", "Questions"]
     return Table(f"A is {checks[0]['a']}, B is {checks[0]['b']}", columns, rows, note)
 

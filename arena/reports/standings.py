@@ -27,7 +27,7 @@ def board_finding(board: Board) -> Finding[Leaderboard]:
     chart = Chart("Ratings", points, "Rating, 95% interval")
     notes = footnotes(view) if points else []
     return Finding(
-        "leaderboard", view["title"], _leader(view), view, [chart], view["warnings"], notes, covers=covers
+        "leaderboard", view["title"], leader(view), view, [chart], view["warnings"], notes, covers=covers
     )
 
 
@@ -45,7 +45,7 @@ def board_rows(found: Finding[Leaderboard]) -> list[dict[str, object]]:
     return rows
 
 
-def _leader(view: Leaderboard) -> str:
+def leader(view: Leaderboard) -> str:
     if not view["models"]:
         return "There is nothing to rate yet."
     best = view["models"][0]

@@ -152,7 +152,10 @@ def demo(as_json: AsJson = False) -> None:
 
 
 def _print_board(board: "Leaderboard") -> None:
+    from arena.reports.standings import leader
+
     if board["models"]:
+        say(leader(board), "bold")
         print_table(*board_table(board), title=board["title"])
         if board["style"]:
             print_table(*style_table(board))
