@@ -1,14 +1,18 @@
 """What every job needs: settings, the database and the models."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from arena.settings import Settings, load_settings
+from arena.store.batching import retry_outages
 from arena.store.database import Store
 
 if TYPE_CHECKING:
     from arena.calls.ledger import Ledger
     from arena.models.registry import Models
+
+T = TypeVar("T")
 
 
 class Service:
@@ -31,6 +35,10 @@ class Service:
         from arena.calls.ledger import Ledger
 
         return Ledger(self.store, self.models, self.settings.runs.database_patience)
+
+    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        """For a job's work on the database, which waits out an outage."""
+        return await retry_outages(partial(work, *arguments), self.settings.runs.database_patience)
 
     def close(self) -> None:
         """Stop the model servers that this process started, and let go of the database."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing_extensions import TypedDict
 
 from arena.decisions import conclusion
-from arena.decisions.pairing import Lineup, Scored, line_up, replies_of, require_margin
+from arena.decisions.pairing import Lineup, Scored, line_up, require_margin
 from arena.findings.document import Finding, Heading, covering
 from arena.runs import item_sets, queries
 from arena.runs.rows import known_sum
@@ -215,7 +215,7 @@ def differences(service: Service, lineup: Lineup, only_losses: bool = False) -> 
 
 def _responses(service: Service, side: Scored, item_ids: set[str]) -> dict[str, str]:
     texts: dict[str, list[str]] = defaultdict(list)
-    for row in replies_of(service, side.run):
+    for row in queries.result_rows(service, side.run, "response"):
         if (item_id := side.id_of(row.item_id)) and item_id in item_ids and row.response is not None:
             texts[item_id].append(_clipped(row.response))
     return {item_id: BETWEEN_REPLIES.join(texts[item_id]) for item_id in item_ids}

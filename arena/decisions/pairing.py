@@ -6,10 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 from statistics import fmean
-from typing import Any
-
-from sqlalchemy import Row, select
-from sqlmodel import col
 
 from arena import background
 from arena.errors import Conflict, InputError
@@ -17,7 +13,7 @@ from arena.runs import queries, rows, sources
 from arena.runs.unanswered import NOT_ORDINARY
 from arena.service import Service
 from arena.store.jobs import ACTIVE
-from arena.store.runs import Run, RunResult
+from arena.store.runs import Run
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.logs.matching import same_questions
@@ -25,7 +21,6 @@ from arena_benchmarks.records import Attempt, Grade, Item, Options, Result
 from arena_benchmarks.stats.paired import ALPHA, Paired, compare_scores
 from arena_benchmarks.stats.sequential import compare_stopped
 
-REPLIES_AT_ONCE = 16  # they may be long
 GUIDES = ("rubric", "checklist", "reference")  # what a question tells its judge
 
 
@@ -261,24 +256,17 @@ def _grade_again(
 
     grades: dict[Key, Grade] = {}
     attempts = _attempts(service, run, items)
-    while batch := list(islice(attempts, REPLIES_AT_ONCE)):
+    while batch := list(islice(attempts, queries.REPLIES_AT_ONCE)):
         grades |= background.wait(grade(batch))
     return grades
 
 
 def _attempts(service: Service, run: Run, items: Mapping[str, Item]) -> Iterator[tuple[Key, Attempt]]:
-    for (item_id, sample), parts in groupby(replies_of(service, run), lambda row: (row.item_id, row.sample)):
+    stored = queries.result_rows(service, run, "response", "reply")
+    for (item_id, sample), parts in groupby(stored, lambda row: (row.item_id, row.sample)):
         replies = [reply for row in parts if (reply := rows.reply_of(row))]
         for part in range(len(replies)) if item_id in items else ():
             yield (item_id, sample, part), Attempt(items[item_id], replies, part)
-
-
-def replies_of(service: Service, run: Run) -> Iterator[Row[Any]]:
-    """A few rows at a time, so that memory does not grow with the run."""
-    columns = (getattr(RunResult, name) for name in ("item_id", "position", "sample", "response", "reply"))
-    query = select(*columns).where(col(RunResult.run_id) == run.id).order_by(*queries.IN_ORDER)
-    with service.store.read() as session:
-        yield from session.connection().execute(query, execution_options={"yield_per": REPLIES_AT_ONCE})
 
 
 def latest_pair(runs: Sequence[Run], a: str | None, b: str | None) -> tuple[str | None, str | None]:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import select, update
 from sqlmodel import col
@@ -16,13 +16,12 @@ from arena.errors import InputError, ModelError, StoreUnavailable
 from arena.jobs import ending, roster, views
 from arena.jobs.work import Done, GaveUp, Work, work_of
 from arena.service import Service
-from arena.store.batching import Batcher, retry_outages
+from arena.store.batching import Batcher
 from arena.store.jobs import Job
 from arena.wording import count
 from arena_judges.chat import CallFailed
 
 log = logging.getLogger("arena.jobs")
-T = TypeVar("T")
 TASKS_WITHOUT_CALLS = 256
 TASKS_IN_BATCHES = 20_000  # at a time, since each waits in memory for its reply
 MIN_PAGE, MAX_PAGE = 64, 2000
@@ -37,11 +36,10 @@ class Executor:
 
     def __init__(self, service: Service, job_id: str, started_at: float) -> None:
         self._service, self._job_id, self._started_at = service, job_id, started_at
-        self._patience = service.settings.runs.database_patience
         self._work: Work
         self._rounds: Rounds
         self._has_caught_up = False
-        self._keep = Batcher(self._store, self._patience, LINGER_SECONDS)
+        self._keep = Batcher(self._store, service.settings.runs.database_patience, LINGER_SECONDS)
         self._max_active = self._active = self._finished = self._failures_in_a_row = 0
         self._usd = 0.0
         self._line = asyncio.Lock()
@@ -64,12 +62,9 @@ class Executor:
             log.exception("Job %s met a fault in Arena or in a benchmark", self._job_id)
             await self._halt("failed", f"The job raised {type(error).__name__}. The log has the details.")
 
-    async def _in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
-        return await retry_outages(partial(work, *arguments), self._patience)
-
     async def _halt(self, status: str, reason: str) -> None:
         halt = partial(ending.halt, started_at=self._started_at)
-        await self._in_thread(halt, self._service, self._job_id, status, reason)
+        await self._service.in_thread(halt, self._service, self._job_id, status, reason)
 
     def _begin(self) -> bool:
         """False if this start is over."""
@@ -96,7 +91,7 @@ class Executor:
         try:
             # Shards start in order, and overlap at their ends.
             async with asyncio.TaskGroup() as group, self._line:
-                if not self._max_active and not await self._in_thread(self._begin):
+                if not self._max_active and not await self._service.in_thread(self._begin):
                     return
                 if not self._has_caught_up:
                     await self._rounds.catch_up()
@@ -105,7 +100,7 @@ class Executor:
                     page = min(MAX_PAGE, max(MIN_PAGE, self._max_active))
                     with self._rounds.working():
                         tasks, shard = (
-                            await self._in_thread(self._work.open_tasks, shard[:page]),
+                            await self._service.in_thread(self._work.open_tasks, shard[:page]),
                             shard[page:],
                         )
                     for task in tasks:

@@ -4,9 +4,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -15,7 +14,6 @@ from sqlmodel import Session, col
 from arena.calls.ledger import LedgerModel
 from arena.errors import InputError, ModelError
 from arena.service import Service
-from arena.store.batching import retry_outages
 from arena.store.encoding import digest
 from arena.store.jobs import Job, Step
 from arena_judges.chat import CallFailed, ContextOverflow
@@ -29,7 +27,6 @@ KINDS = {
     "order": "arena.contamination.order:OrderWork",
     "study": "arena.studies.answers:StudyWork",
 }
-T = TypeVar("T")
 FAILED, TOO_LONG = "failed", "too_long"
 
 
@@ -90,9 +87,6 @@ class Work(ABC):
 
     def __init__(self, service: Service, job: Job) -> None:
         self.service, self.job = service, job
-
-    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
-        return await retry_outages(partial(work, *arguments), self.service.settings.runs.database_patience)
 
     async def probe(self, names: Iterable[str]) -> None:
         """Ask each model one harmless question, on the job's budget."""

@@ -90,10 +90,12 @@ class AuditWork(StepWork):
     calls_per_task = CALLS_PER_PAIR
 
     async def step(self, task: dict[str, Any], ask: Ask) -> tuple[str, dict[str, Any]]:
-        pair = await self.in_thread(load_pair, self.service, *task["pair"])
+        pair = await self.service.in_thread(load_pair, self.service, *task["pair"])
         judge = judges.of_job(self.service, self.job.settings)
         models = [{name: ask(name, "audit", sample=sample) for name in judge.models} for sample in (0, 1)]
-        await self.in_thread(_store, self.service, await _try(judge, models, pair, task["right_first"]))
+        await self.service.in_thread(
+            _store, self.service, await _try(judge, models, pair, task["right_first"])
+        )
         return "tried", {}
 
 

@@ -94,7 +94,7 @@ class PoolWork(StepWork):
     calls_per_task = 2
 
     async def step(self, task: dict[str, Any], ask: Ask) -> tuple[str, dict[str, Any]]:
-        texts = await self.in_thread(backlog.texts, self.service, task["battle"])
+        texts = await self.service.in_thread(backlog.texts, self.service, task["battle"])
         if texts is None:
             return "without_texts", {}
         (prompt, answers, guide), judge = texts, judges.of_job(self.service, self.job.settings)
@@ -104,7 +104,9 @@ class PoolWork(StepWork):
         else:
             verdict = await judge.compare(models, prompt, answers[0], answers[1], guide)
         # The calls are paid for, so the verdict is kept even if the job is cancelled now.
-        keep = self.in_thread(backlog.store, self.service, task["battle"], judge, models.values(), verdict)
+        keep = self.service.in_thread(
+            backlog.store, self.service, task["battle"], judge, models.values(), verdict
+        )
         await asyncio.shield(keep)
         if verdict.value is None:
             return "undecided" if verdict.undecided else "unreadable", {}
