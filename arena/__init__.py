@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from arena.api.runs import tag as tag
     from arena.api.studies import close_study as close_study
     from arena.api.studies import create_study as create_study
+    from arena.api.studies import delete_study as delete_study
     from arena.api.studies import invite_raters as invite_raters
     from arena.api.studies import list_studies as list_studies
     from arena.api.studies import open_study as open_study
@@ -83,8 +84,8 @@ _MODULES = {
     "report_judge report_order report_overlap report_panorama report_soundness report_study",
     "arena.api.runs": "cancel compare delete export_results export_run get_run import_run items "
     "list_jobs list_runs resume tag",
-    "arena.api.studies": "close_study create_study invite_raters list_studies open_study revoke_rater "
-    "study_status",
+    "arena.api.studies": "close_study create_study delete_study invite_raters list_studies open_study "
+    "revoke_rater study_status",
     "arena.api.votes": "clean delete_voter export_votes import_votes judge_pool leaderboard load_demo",
     "arena.doctor": "examine",
     "arena.errors": "InputError ModelError StoreUnavailable",

@@ -7,7 +7,7 @@ from typing import Unpack
 from arena.api.options import File, StudyOptions
 from arena.models.functions import Contestants
 from arena.service import Service
-from arena.studies import invitations, owning
+from arena.studies import deletion, invitations, owning
 from arena.studies.planning import StudyRequest, answer_file, plan_study
 
 
@@ -67,3 +67,9 @@ def close_study(name: str) -> owning.StudyView:
     """Take no more votes, and show the names to the raters."""
     with Service() as service:
         return owning.close(service, name)
+
+
+def delete_study(name: str, *, preview: bool = False) -> deletion.StudyDeletion:
+    """Delete a study with its answers and votes, and end its raters' links. With `preview`, nothing goes."""
+    with Service() as service:
+        return deletion.delete_study(service, name, preview=preview)

@@ -63,9 +63,9 @@ def delete_runs(service: Service, run_ids: Sequence[str], *, preview: bool) -> D
     """All of them, or none."""
     runs = [queries.get_run(service, run_id) for run_id in dict.fromkeys(run_ids)]
     ids = [run.id for run in runs]
-    with _session(service, preview) as session:
+    with session_for(service, preview) as session:
         jobs = _jobs_on(session, runs)
-        _require_ended(jobs)
+        require_ended(jobs)
         job_ids = [job.id for job in jobs]
         others = select(col(Run.id)).where(col(Run.job_id).in_(job_ids), col(Run.id).not_in(ids))
         if together := session.scalars(others).all():
@@ -78,12 +78,12 @@ def delete_runs(service: Service, run_ids: Sequence[str], *, preview: bool) -> D
             for table in (RunResult, RunAnswer):
                 session.execute(delete(table).where(col(table.run_id).in_(ids)))
             session.execute(delete(Run).where(col(Run.id).in_(ids)))
-            _delete_jobs(session, job_ids)
+            delete_jobs(session, job_ids)
             _delete_unused_items(session, {run.set_id for run in runs})
     listed = first_few((f"{run.id} ({run.model} on {run.benchmark})" for run in runs), 20)
     return Deletion(
         deleted=not preview,
-        conclusion=f"{_opening(preview)} {count(len(runs), 'run')}: {listed}.",
+        conclusion=f"{opening(preview)} {count(len(runs), 'run')}: {listed}.",
         runs=ids,
         question_sets=[],
         jobs=job_ids,
@@ -100,7 +100,7 @@ def delete_questions(service: Service, name: str, *, preview: bool) -> Deletion:
     others = [one for one in uploads if one.name == found.name and one.id != found.id]
     shown = item_sets.label_of(found, uploads)
     warnings = [f"{found.name} then means {item_sets.label_of(one, uploads)}." for one in others[:1]]
-    with _session(service, preview) as session:
+    with session_for(service, preview) as session:
         is_on_it = (col(Run.set_version) == found.set_id) | (col(Run.set_id) == found.set_id)
         if runs := session.scalars(select(col(Run.id)).filter_by(benchmark=found.name).where(is_on_it)).all():
             warnings.append(f"Its runs stay, with the questions that they asked: {first_few(runs, 10)}.")
@@ -109,7 +109,7 @@ def delete_questions(service: Service, name: str, *, preview: bool) -> Deletion:
             _delete_unused_items(session, [found.set_id])
     return Deletion(
         deleted=not preview,
-        conclusion=f"{_opening(preview)} the question set {shown} ({count(found.size, 'question')}).",
+        conclusion=f"{opening(preview)} the question set {shown} ({count(found.size, 'question')}).",
         runs=[],
         question_sets=[found.id],
         jobs=[],
@@ -127,29 +127,30 @@ def delete_votes(
         is_a_study = session.get(Study, pool) is not None
     if judge:
         jobs = [job for job in jobs if job.settings.get("judge") in (judge, parse(judge)[0])]
-    _require_ended(jobs)
+    require_ended(jobs)
     found = pools.delete_from_pool(service, pool, judge, import_id, preview=preview)
     job_ids = [job.id for job in jobs]
     if is_a_study and found["votes"]:
         found["warnings"].append(
-            f"The study {pool} stays, with its answers and raters, but loses these votes."
+            f"The study {pool} stays, with its answers and raters, but loses these votes. "
+            "`arena study delete` deletes it whole."
         )
     if jobs:
         found["warnings"].append(
             f"The list of jobs loses {first_few(job_ids)}. Verdicts that are not deleted stay."
         )
     if not preview:
-        with _session(service, preview) as session:
-            _delete_jobs(session, job_ids)
+        with session_for(service, preview) as session:
+            delete_jobs(session, job_ids)
     return PoolDeletion(**found, jobs=job_ids)
 
 
-def _opening(preview: bool) -> str:
+def opening(preview: bool) -> str:
     return "This would delete" if preview else "Deleted"
 
 
 @contextmanager
-def _session(service: Service, preview: bool) -> Iterator[Session]:
+def session_for(service: Service, preview: bool) -> Iterator[Session]:
     with service.store.read() if preview else service.store.write() as session:
         if not preview and not service.store.is_sqlite:  # so that no job starts on what is being deleted
             session.execute(text("SELECT pg_advisory_xact_lock(hashtext('arena start'))"))
@@ -169,7 +170,7 @@ def _jobs_on(session: Session, runs: Sequence[Run]) -> list[Job]:
     return jobs
 
 
-def _require_ended(jobs: Sequence[Job]) -> None:
+def require_ended(jobs: Sequence[Job]) -> None:
     for job in jobs:
         if job.status in ACTIVE:
             raise Conflict(f"Job {job.id} ({job.title}) is still going. First run `arena cancel {job.id}`.")
@@ -198,7 +199,7 @@ def _dependents(
         )
 
 
-def _delete_jobs(session: Session, job_ids: Collection[str]) -> None:
+def delete_jobs(session: Session, job_ids: Collection[str]) -> None:
     for key in session.scalars(select(IdempotencyKey)).all():
         if any(job_id in job_ids for job_id in key.job_ids):
             session.delete(key)

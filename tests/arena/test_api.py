@@ -40,6 +40,7 @@ FUNCTIONS = {
     "show": "get_run items",
     "study close": "close_study",
     "study create": "create_study",
+    "study delete": "delete_study",
     "study invite": "invite_raters",
     "study list": "list_studies",
     "study open": "open_study",

@@ -5,15 +5,19 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import update
 
+from arena.access.keys import list_keys
 from arena.battles import casting, deletion, issued, voters
 from arena.battles.turns import show
 from arena.errors import Conflict, Forbidden, InputError
 from arena.reports.study.raters import AT_RANDOM, ONE_SIDE
 from arena.reports.study.report import study_report
 from arena.service import Service
+from arena.store.jobs import Job
+from arena.store.live import IssuedBattle
 from arena.store.studies import Assignment
 from arena.store.votes import Battle, Vote
 from arena.studies import design, invitations, owning, rating
+from arena.studies.deletion import delete_study
 from arena.votes.cleaning import clean_pool
 from arena.votes.pools import delete_from_pool
 from tests.support.studies import QUALITY, honest, invite, make_study, rate, rate_all
@@ -118,6 +122,24 @@ def test_skip_comment_undo_and_a_pair_that_is_left(either_database, service):
     owning.close(service, "tone")
     with pytest.raises(Conflict, match="closed"):
         rating.undo(service, bob, "tone")
+
+
+def test_a_deleted_study_leaves_no_vote_or_link_to_its_successor(service):
+    make_study(service, name="other")
+    rate(service, *invite(service, "cy", study="other"), study="other")
+    make_study(service)
+    [ann] = invite(service, "ann")
+    rate(service, ann)
+    take(service, ann)
+    assert (
+        delete_study(service, "tone", preview=True)["votes"] == owning.status(service, "tone")["votes"] == 1
+    )
+    assert delete_study(service, "tone", preview=False)["votes"] == 1
+    assert [key["name"] for key in list_keys(service.store) if key["revoked_at"]] == ["ann (tone)"]
+    assert [len(stored(service, table)) for table in (Vote, Battle, Assignment, IssuedBattle, Job)] == [1] * 5
+    again = make_study(service, 2, TWO)
+    assert (again["status"], again["pairs"], again["votes"], again["raters"]) == ("open", 2, 0, [])
+    assert delete_study(service, "tone", preview=False)["votes"] == 0
 
 
 def test_the_battle_page_neither_takes_a_studys_vote_nor_tells_its_names(service):

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from arena.runs import archive, deletion, queries
 from arena.runs.listing import tag_run
 from arena.runs.views import RunView, run_view
+from arena.studies import deletion as studies
 from arena_ui.api.deps import UPLOAD_BODY, ServiceDep, Upload, needs
 from arena_ui.api.unknown_parameters import refuse_unknown
 
@@ -74,3 +75,9 @@ def delete_votes(
 ) -> deletion.PoolDeletion:
     """Delete a pool, or a part of it. Needs an admin key."""
     return deletion.delete_votes(service, pool, judge, import_id, preview=preview)
+
+
+@router.delete("/studies/{name}", dependencies=ADMIN)
+def delete_study(name: str, service: ServiceDep, preview: Preview = False) -> studies.StudyDeletion:
+    """Delete a study with its answers and votes, and end its raters' links. Needs an admin key."""
+    return studies.delete_study(service, name, preview=preview)

@@ -1,14 +1,18 @@
 """Commands that manage what is stored: tag, delete, and a run's export and import."""
 
 import sys
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from arena_ui.cli import run_display
 from arena_ui.cli.output import AsJson, note, print_json, say, warn
 from arena_ui.cli.run_options import InputFile, RunId
+
+Yes = Annotated[bool, typer.Option("--yes", help="Delete without asking.")]
 
 
 def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> None:
@@ -40,7 +44,7 @@ def delete(
     import_id: Annotated[
         str | None, typer.Option("--import", metavar="ID", help="Only this import into the pool.")
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
     """Delete runs, a question set or votes. It first says what depends on them. Money spent stays counted.
@@ -49,16 +53,21 @@ def delete(
     runs of one decision or check go together. A question set's runs stay whole. With an import go the
     verdicts of `arena judge` on the battles that only it brought.
     """
-    from arena.runs.deletion import delete_any
-    from arena.service import Service
+    import arena
 
-    with Service() as service:
-        found = delete_any(service, runs or (), questions, pool, judge, import_id, preview=True)
-        if not as_json:
-            say(found["conclusion"])
-            warn(found["warnings"])
-        if yes or (not as_json and sys.stdin.isatty() and typer.confirm("Delete?", err=True)):
-            found = delete_any(service, runs or (), questions, pool, judge, import_id, preview=False)
+    what = partial(
+        arena.delete, *runs or (), questions=questions, pool=pool, judge=judge, import_id=import_id
+    )
+    confirm_deletion(what, yes, as_json)
+
+
+def confirm_deletion(delete: Callable[..., Mapping[str, Any]], yes: bool, as_json: bool) -> None:
+    found = delete(preview=True)
+    if not as_json:
+        say(found["conclusion"])
+        warn(found["warnings"])
+    if yes or (not as_json and sys.stdin.isatty() and typer.confirm("Delete?", err=True)):
+        found = delete(preview=False)
     if as_json:
         print_json(found)
     if not found["deleted"]:

@@ -1,13 +1,14 @@
 """`arena study ...` and `arena report study`."""
 
 import shlex
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import arena
 from arena import wording
-from arena_ui.cli import jobs, reports
+from arena_ui.cli import housekeeping, jobs, reports
 from arena_ui.cli.output import AsJson, note, print_json, print_table, say, warn
 from arena_ui.cli.run_options import Batch, DryRun, Limit
 
@@ -149,6 +150,12 @@ def open_study(name: Name, as_json: AsJson = False) -> None:
 def close(name: Name, as_json: AsJson = False) -> None:
     """Take no more votes, and show the names to the raters. It cannot be opened again."""
     _show(arena.close_study(name), as_json)
+
+
+@studies.command()
+def delete(name: Name, yes: housekeeping.Yes = False, as_json: AsJson = False) -> None:
+    """Delete a study with its answers and votes, and end its raters' links. Paid replies are still reused."""
+    housekeeping.confirm_deletion(partial(arena.delete_study, name), yes, as_json)
 
 
 @reports.reports.command("study")
