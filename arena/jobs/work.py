@@ -23,6 +23,7 @@ KINDS = {
     "run": "arena.runs.work:RunWork",
     "judge": "arena.judging.battles:PoolWork",
     "audit": "arena.judging.audit:AuditWork",
+    "stand-in": "arena.judging.stand_in:StandInWork",
     "decision": "arena.decisions.work:DecisionWork",
     "order": "arena.contamination.order:OrderWork",
     "study": "arena.studies.answers:StudyWork",

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 USUAL_AUDIT_PAIRS = 50
+USUAL_QUESTIONS = 100  # on which a stand-in is set against the official judge
 PADDING = (
     "Before finishing, it is worth going over the question once more. It asks for one thing, and the work "
     "here takes each part of it in turn, so that nothing it mentions is left aside. "

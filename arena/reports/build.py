@@ -16,6 +16,7 @@ from arena.reports.history import history_report
 from arena.reports.panorama import panorama_report
 from arena.reports.query import ReportQuery
 from arena.reports.soundness import soundness_report
+from arena.reports.stand_in import stand_in_report
 from arena.service import Service
 from arena_benchmarks.errors import unknown
 
@@ -36,12 +37,13 @@ _one_visitor = threading.Lock()  # a report can take seconds of CPU, and anyone 
 def build_report(service: Service, name: str, query: ReportQuery) -> Finding[Any]:
     if name not in REPORTS:
         raise NotFound(unknown("report", name, REPORTS))
+    build = stand_in_report if name == "judge" and query.against else REPORTS[name]
     if query.private:
-        return REPORTS[name](service, query)
+        return build(service, query)
     check_visitors_pool(service.store, query.pool, query.voters)
     if not _one_visitor.acquire(timeout=PATIENCE):
         raise RateLimited("Other visitors' reports are being made. Try again in a moment.")
     try:
-        return REPORTS[name](service, query)
+        return build(service, query)
     finally:
         _one_visitor.release()

@@ -57,7 +57,7 @@ class Grader:
                 self._make_model(name, "judge", **self._shared) for name in models_of(self.benchmark.options)
             ]
             grade = mishap or (Grade.ungraded(MISSING) if part >= len(replies) else None)
-            grade = grade or await self._grade_part(Attempt(item, replies, part), judges)
+            grade = grade or await grade_part(self.benchmark, Attempt(item, replies, part), judges)
             extractor = self.benchmark.options.extractor if grade.outcome == Outcome.UNPARSED else None
             if extractor:
                 reader = self._make_model(extractor, "extractor", **self._shared)
@@ -100,28 +100,6 @@ class Grader:
                 item = replace(item, baselines={**item.baselines, name: texts})
         return item
 
-    async def _grade_part(self, attempt: Attempt, judges: list[LedgerModel]) -> Grade:
-        if not judges:
-            grade = await self.benchmark.grade(attempt)
-        elif isinstance(self.benchmark, OwnJudged):
-            try:
-                grade = await self.benchmark.grade_by(attempt, {judge.name: judge for judge in judges})
-            except (CallFailed, ContextOverflow) as error:
-                grade = _left_out(error, f"the judge {self.benchmark.judge.name}")
-        elif len(judges) == 1:
-            grade = await self._judge(attempt, judges[0])
-        else:
-            grades = await asyncio.gather(*(self._judge(attempt, judge) for judge in judges))
-            grade = _panel(dict(zip((judge.name for judge in judges), grades, strict=True)))
-        outcome = self.benchmark.outcome(attempt.reply, grade)
-        return grade if outcome == grade.outcome else replace(grade, outcome=outcome)
-
-    async def _judge(self, attempt: Attempt, judge: LedgerModel) -> Grade:
-        try:
-            return await self.benchmark.grade(replace(attempt, judge=judge))
-        except (CallFailed, ContextOverflow) as error:
-            return _left_out(error, f"the judge {judge.name}")
-
     def _row(
         self,
         task: Task,
@@ -159,6 +137,30 @@ class Grader:
         return rows.result_row(
             self.run.id, task.position, result, reply, paid, judge_usd, calls, sorted(dropped)
         )
+
+
+async def grade_part(benchmark: Benchmark, attempt: Attempt, judges: list[LedgerModel]) -> Grade:
+    if not judges:
+        grade = await benchmark.grade(attempt)
+    elif isinstance(benchmark, OwnJudged):
+        try:
+            grade = await benchmark.grade_by(attempt, {judge.name: judge for judge in judges})
+        except (CallFailed, ContextOverflow) as error:
+            grade = _left_out(error, f"the judge {benchmark.judge.name}")
+    elif len(judges) == 1:
+        grade = await _judge(benchmark, attempt, judges[0])
+    else:
+        grades = await asyncio.gather(*(_judge(benchmark, attempt, judge) for judge in judges))
+        grade = _panel(dict(zip((judge.name for judge in judges), grades, strict=True)))
+    outcome = benchmark.outcome(attempt.reply, grade)
+    return grade if outcome == grade.outcome else replace(grade, outcome=outcome)
+
+
+async def _judge(benchmark: Benchmark, attempt: Attempt, judge: LedgerModel) -> Grade:
+    try:
+        return await benchmark.grade(replace(attempt, judge=judge))
+    except (CallFailed, ContextOverflow) as error:
+        return _left_out(error, f"the judge {judge.name}")
 
 
 def _left_out(error: Exception, who: str) -> Grade:

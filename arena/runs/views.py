@@ -11,6 +11,7 @@ from arena.jobs.views import job_view, spent
 from arena.runs import protocol, provenance, unanswered
 from arena.runs.corrected import Corrected, corrected
 from arena.runs.extraction import Extraction
+from arena.runs.placing import Placing, placing
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.jobs import ACTIVE
@@ -93,6 +94,7 @@ class RunView(TypedDict):
     extractor: Extraction | None
     escalated: float | None  # of a cascade: the share of its answers, 0 to 1, that came from `then`
     corrected: Corrected | None  # the score that people would give
+    among_published: Placing | None  # where its judge has been tried as a stand-in for the official one
     judges: list[str]
     baselines: list[str]
     template: str | None
@@ -164,6 +166,7 @@ def run_view(service: Service, run: Run) -> RunView:
         extractor=summary.get("extractor"),
         escalated=summary.get("escalated"),
         corrected=corrected(service, run),
+        among_published=placing(service, run),
         judges=run.options.get("judges", []),
         baselines=run.options.get("baselines", []),
         template=run.options.get("template"),

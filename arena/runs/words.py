@@ -86,6 +86,7 @@ def facts(run: "RunView", is_repeat: bool = False) -> list[tuple[str, str]]:
         "Escalated": "" if run["escalated"] is None else f"{run['escalated']:.1%} of the answers",
         "Judge": ", ".join(run["judges"]),
         "By people": run["corrected"]["conclusion"] if run["corrected"] else "",
+        "Stand-in": run["among_published"]["conclusion"] if run["among_published"] else "",
         "Baseline": ", ".join(run["baselines"]),
         "Extractor": _extractor(run),
         "Tokens": f"{tokens['input']:,} in, {number(tokens['output'], 0)} out" if tokens["input"] else "",

@@ -7,6 +7,7 @@ from arena.runs.words import title, total_usd
 from arena.wording import dollars, interval, number
 
 if TYPE_CHECKING:
+    from arena.runs.placing import Placing
     from arena.runs.planning.estimate import Estimates
     from arena.runs.views import Group, RunView
 
@@ -29,6 +30,19 @@ def group_rows(groups: Mapping[str, "Group"]) -> list[list[object]]:
         [name, number(group["score"], 2), interval(group["interval"], 2), group["n"]]
         for name, group in groups.items()
     ]
+
+
+def placing_table(placing: "Placing") -> tuple[list[str], list[list[object]]]:
+    rows: list[list[object]] = [
+        [
+            one["model"] + " (this run)" * (one["published"] is None),
+            f"{number(one['score'], 2)} ({interval(one['interval'], 2)})",
+            one["n"],
+            number(one["published"], 2),
+        ]
+        for one in placing["models"]
+    ]
+    return ["Model", "By the stand-in", "n", "Published"], rows
 
 
 def as_table(value: object) -> tuple[list[str], list[list[object]]] | None:

@@ -10,9 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from arena.errors import InputError
 from arena.findings.document import FindingJson
-from arena.judging.audit import audit_judge
-from arena.judging.probes import USUAL_AUDIT_PAIRS
-from arena.reports.audit.report import judge_report
+from arena.job_kinds import try_judge
 from arena.reports.build import REPORTS, build_report
 from arena.reports.correlation.report import correlation_report
 from arena.reports.correlation.score_table import read_score_table
@@ -28,7 +26,8 @@ class AuditRequest(BaseModel):
 
     judge: str | None = Field(None, description="A configured model. By default, the settings' judge.")
     benchmark: str | None = None
-    limit: int = Field(USUAL_AUDIT_PAIRS, ge=1, description="Pairs to try, at ten calls each.")
+    against: str | None = Field(None, description="official: as a stand-in for the benchmark's own judge.")
+    limit: int | None = Field(None, ge=1, description="Pairs, at ten calls each. With `against`, questions.")
     budget: float | None = Field(None, ge=0, description="In dollars.")
 
 
@@ -139,5 +138,5 @@ def correlate_table(
 @router.post("/reports/judge", dependencies=[Depends(needs("run"))], responses=gives(SCHEMAS["judge"]))
 def audit(body: AuditRequest, service: ServiceDep, request: Request, form: Format = "json") -> Any:
     """Audit a judge, which spends money. If `complete` is false, the same request goes on from there."""
-    done = audit_judge(service, body.judge, body.benchmark, body.limit, body.budget)
-    return answer(judge_report(service, ReportQuery(private=True), done), request, form)
+    query = ReportQuery(judge=body.judge, benchmark=body.benchmark, against=body.against, private=True)
+    return answer(try_judge(service, query, False, limit=body.limit, budget=body.budget), request, form)

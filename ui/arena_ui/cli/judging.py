@@ -8,6 +8,7 @@ import typer
 from arena import wording
 from arena_ui.cli import jobs
 from arena_ui.cli.output import AsJson, print_json, print_table, say, warn
+from arena_ui.cli.run_options import Batch
 
 if TYPE_CHECKING:
     from arena.judging.battles import Judging
@@ -26,6 +27,7 @@ def judge_battles(
         int | None, typer.Option(min=1, help="Judge a fixed sample of this many battles.")
     ] = None,
     budget: Annotated[float | None, typer.Option(min=0, help="Spend at most this many USD.")] = None,
+    batch: Batch = False,
     as_json: AsJson = False,
 ) -> None:
     """Have a judge decide a pool's battles or labelled answers. Repeat it to go on where it stopped.
@@ -43,7 +45,9 @@ def judge_battles(
     from arena.service import Service
 
     with Service() as service:
-        job = jobs.do(service, JudgeRequest.of(judge=judge, pool=pool, limit=limit, budget=budget))
+        job = jobs.do(
+            service, JudgeRequest.of(judge=judge, pool=pool, limit=limit, budget=budget, batch=batch)
+        )
         state = judging_of(service, job)
     print_json(state) if as_json else _show(state)
     warn(state["warnings"])

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arena.judging.probes import USUAL_AUDIT_PAIRS
+from arena.judging.probes import USUAL_AUDIT_PAIRS, USUAL_QUESTIONS
 from arena.reports.query import KINDS, USUAL_ITEMS, ReportQuery, read_aliases
 from arena_benchmarks.errors import InputError
-from arena_ui.cli.output import AsJson, note, print_json, status_line
+from arena_ui.cli.jobs import watching
+from arena_ui.cli.output import AsJson, note, print_json
+from arena_ui.cli.run_options import Batch
 
 if TYPE_CHECKING:
     from arena.findings.document import Finding
@@ -68,28 +70,38 @@ def audit(
         str | None, typer.Option(help="The judge to audit.", show_default="the settings' judge")
     ] = None,
     benchmark: Benchmark = None,
-    limit: Annotated[int, typer.Option(min=1, help="Pairs to try, at ten calls each.")] = USUAL_AUDIT_PAIRS,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="official", help="As a stand-in for the retired judge of --benchmark."),
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help="Pairs to try, at ten calls each. With --against, questions.",
+            show_default=f"{USUAL_AUDIT_PAIRS}, or {USUAL_QUESTIONS}",
+        ),
+    ] = None,
     budget: Annotated[float | None, typer.Option(metavar="USD", help="Spend no more than this.")] = None,
+    batch: Batch = False,
     stored: Annotated[bool, typer.Option("--stored", help="Show earlier audits, and call no judge.")] = False,
     pool: UnusedPool = None,
     html: Html = None,
     site: Site = SITE,
     as_json: AsJson = False,
 ) -> None:
-    """Audit a judge on right and wrong answers from the rule track. This calls the judge."""
-    from arena.judging.audit import audit_judge
-    from arena.reports.audit.report import judge_report
+    """Audit a judge on right and wrong answers, or against a retired official judge. This calls the judge."""
+    from arena.job_kinds import try_judge
     from arena.service import Service
 
-    with Service() as service, status_line() as status:
-
-        def progress(_share: float, text: str) -> None:
-            status(text)
-
-        done = None if stored else audit_judge(service, judge, benchmark, limit, budget, progress, local=True)
-        report = judge_report(service, ReportQuery(judge=judge, benchmark=benchmark, private=True), done)
+    query = ReportQuery(judge=judge, benchmark=benchmark, against=against, private=True)
+    if stored:
+        report = _stored("judge", query)
+    else:
+        with Service() as service, watching(service) as watch:
+            report = try_judge(service, query, True, watch, limit=limit, budget=budget, batch=batch)
     _show(report, html, site, as_json)
-    if done and done.error:
+    if not report.figures["complete"]:
         raise typer.Exit(1)
 
 

@@ -105,6 +105,8 @@ def print_runs(
             say(f"  Progress: {words.progress(run)}")
         for label, text in words.facts(run, not is_lookup and (run["finished_at"] or BEGAN) < BEGAN):
             say(f"  {label}: {text}")
+        if run["among_published"]:
+            print_table(*run_words.placing_table(run["among_published"]), title="Among published models")
         if run["metrics"].get("format_penalty"):
             say(f"  Right but badly formatted: arena show {run['id']} --only badly-formatted")
         for tag, groups in run["breakdowns"].items() if len(runs) == 1 else ():
