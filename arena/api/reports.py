@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from os import fspath
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from arena.api.options import File, RunName, id_of, path_of
 from arena.contamination.order import OrderFigures, OrderRequest, order_finding, plan_order_test
@@ -10,11 +10,10 @@ from arena.contamination.overlap import Overlap, overlap_report
 from arena.contamination.questions import load_questions
 from arena.errors import ModelError
 from arena.findings.document import FindingJson
+from arena.job_kinds import try_judge
 from arena.jobs.follow import do_jobs
-from arena.judging.audit import audit_judge
-from arena.judging.probes import USUAL_AUDIT_PAIRS
 from arena.reports.agreement.report import JudgesAgainstPeople
-from arena.reports.audit.report import Audited, judge_report
+from arena.reports.audit.report import Audited
 from arena.reports.build import build_report
 from arena.reports.cascade.report import Cascades
 from arena.reports.correlation.report import Correlations, correlation_report
@@ -24,6 +23,7 @@ from arena.reports.history import History
 from arena.reports.panorama import Panorama
 from arena.reports.query import USUAL_ITEMS, ReportQuery
 from arena.reports.soundness import Soundness
+from arena.reports.stand_in import StandIns
 from arena.reports.study.report import StudyFigures, study_report
 from arena.service import Service
 
@@ -34,6 +34,9 @@ class AgreementReport(FindingJson, JudgesAgainstPeople): ...
 
 
 class JudgeReport(FindingJson, Audited): ...
+
+
+class StandInReport(FindingJson, StandIns): ...
 
 
 class CorrelationReport(FindingJson, Correlations): ...
@@ -86,15 +89,21 @@ def report_judge(
     judge: str | None = None,
     *,
     benchmark: str | None = None,
-    limit: int = USUAL_AUDIT_PAIRS,
+    against: Literal["official"] | None = None,
+    limit: int | None = None,
     budget: float | None = None,
+    batch: bool = False,
     stored: bool = False,
-) -> JudgeReport:
-    """Audit a judge on right and wrong stored answers. This calls it, unless `stored`."""
+) -> JudgeReport | StandInReport:
+    """Audit a judge, or try it `against` a benchmark's official one. This calls it, unless `stored`."""
+    query = ReportQuery(judge=judge, benchmark=benchmark, against=against, private=True)
     with Service() as service:
-        done = None if stored else audit_judge(service, judge, benchmark, limit, budget, local=True)
-        query = ReportQuery(judge=judge, benchmark=benchmark, private=True)
-        return cast(JudgeReport, judge_report(service, query, done).as_json())
+        found = (
+            build_report(service, "judge", query)
+            if stored
+            else try_judge(service, query, True, limit=limit, budget=budget, batch=batch)
+        )
+    return cast(JudgeReport | StandInReport, found.as_json())
 
 
 def report_correlation(

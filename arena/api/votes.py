@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from arena.api.options import File, path_of
 from arena.battles import deletion
 from arena.errors import NotFound
+from arena.job_kinds import plan_jobs
 from arena.jobs.follow import do_jobs
-from arena.judging.battles import JudgeRequest, Judging, judging_of, plan_judging
+from arena.judging.battles import JudgeRequest, Judging, judging_of
 from arena.ratings.board import Leaderboard
 from arena.ratings.query import Assist, BoardQuery, Cluster, Intervals, Method
 from arena.service import Service
@@ -69,12 +70,17 @@ def export_votes(
 
 
 def judge_pool(
-    judge: str | None, pool: str = "live", *, limit: int | None = None, budget: float | None = None
+    judge: str | None,
+    pool: str = "live",
+    *,
+    limit: int | None = None,
+    budget: float | None = None,
+    batch: bool = False,
 ) -> Judging:
     """Have a judge decide a pool's battles or labelled answers. Check `status`: the same call resumes it."""
-    request = JudgeRequest.of(judge=judge, pool=pool, limit=limit, budget=budget)
+    request = JudgeRequest.of(judge=judge, pool=pool, limit=limit, budget=budget, batch=batch)
     with Service() as service:
-        return judging_of(service, do_jobs(service, [plan_judging(service, request, local=True)], budget)[0])
+        return judging_of(service, do_jobs(service, plan_jobs(service, request, local=True), budget)[0])
 
 
 def load_demo() -> demo.Demo:

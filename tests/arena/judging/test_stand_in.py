@@ -8,7 +8,9 @@ import re
 import numpy as np
 import pytest
 
+import arena
 from arena.errors import InputError
+from arena.jobs.follow import finish_jobs
 from arena_benchmarks.official_verdicts import OFFICIAL_VERDICTS
 from arena_benchmarks.stats.leaning import leaning
 from tests.support.fake_server import Answer, prompt_of
@@ -153,6 +155,20 @@ def test_a_judge_that_turns_the_order_round_and_one_with_a_scale_of_its_own(wild
     assert one_run("run", "wildbench", "--model", "new", "--judge", "own")["among_published"]["rank"] == 3
     stored = command(*AGAINST, "wildbench", "--stored")
     assert [one["judge"] for one in stored["judges"]] == ["own", "upside"]
+
+
+def test_rest_and_python_give_the_same(wildbench, api):
+    asked = {"judge": "j", "benchmark": "wildbench", "limit": 2}
+    [job] = api.post("/api/v1/jobs", json={"kind": "stand-in", **asked}).json()["jobs"]
+    finish_jobs(api.service, [job["id"]])
+    found = [
+        api.get(f"/api/v1/jobs/{job['id']}/result").json(),
+        api.post("/api/v1/reports/judge", json={"against": "official", **asked}).json(),
+        arena.report_judge(against="official", **asked),
+    ]
+    assert {(one["judges"][0]["answers"], one["conclusion"]) for one in found} == {
+        (6, found[0]["conclusion"])
+    }
 
 
 def test_it_stops_at_its_budget_and_goes_on_without_paying_twice(wildbench, fake):
