@@ -9,7 +9,7 @@ from sqlmodel import col
 
 from arena import wording
 from arena.decisions.pairing import Edits, Lineup, Scored
-from arena.runs import protocol, queries, unanswered
+from arena.runs import protocol, provenance, queries, unanswered
 from arena.runs.views import run_view
 from arena.service import Service
 from arena.store.calls import Call
@@ -145,7 +145,7 @@ def cautions(service: Service, lineup: Lineup) -> list[str]:
             "another. Set --reasoning to compare like with like."
         )
     own = (text for run in runs for text in _cautions_of(service, run, lineup))
-    return list(dict.fromkeys([*edits.notes, *found, *own]))
+    return list(dict.fromkeys([*edits.notes, *found, *provenance.price_warnings(runs), *own]))
 
 
 def _has_thought(service: Service, run: Run) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NotRequired
 
 from sqlalchemy import Row, select
 from sqlmodel import Session, col
@@ -15,7 +15,7 @@ from arena.store.runs import Run, RunResult
 from arena_benchmarks.errors import first_few
 
 KEYS_AT_ONCE = 1000
-_FACTS = ("key", "model", "run_id", "served", "fingerprint", "replaces", "created_at")
+_FACTS = ("key", "model", "run_id", "served", "fingerprint", "replaces", "created_at", "tier")
 
 
 class Provenance(TypedDict):
@@ -25,6 +25,7 @@ class Provenance(TypedDict):
     system_fingerprints: list[str]
     reused: int
     reused_from: list[float] | None
+    batched: NotRequired[bool]  # most were bought in batches
     warnings: list[str]
 
 
@@ -43,8 +44,20 @@ def of_run(service: Service, run: Run) -> Provenance:
         system_fingerprints=sorted({call.fingerprint for call in answers if call.fingerprint}),
         reused=len(earlier),
         reused_from=[min(earlier), max(earlier)] if earlier else None,
+        batched=2 * sum(call.tier.startswith("batch") for call in answers) > len(answers),
         warnings=list(_blends_of_models(run, used)) or _blend_of_ages(run, answers),
     )
+
+
+def price_warnings(runs: Sequence[Run]) -> list[str]:
+    """For runs whose costs are set side by side."""
+    batched = [run for run in runs if (run.summary or {}).get("provenance", {}).get("batched")]
+    if not batched or len(batched) == len(runs):
+        return []
+    return [
+        f"On {runs[0].benchmark}, the costs are not like for like: only "
+        f"{first_few(f'run {run.id} of {run.model}' for run in batched)} had the batch price, which is half."
+    ]
 
 
 def is_superseded(service: Service, run: Run) -> bool:

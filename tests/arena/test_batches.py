@@ -98,6 +98,14 @@ def test_a_run_costs_half_and_shares_its_replies_with_live_runs(configure, fake,
     assert (fake.count, sizes(fake), stored(service, BatchCall)) == (6, [194], [])
 
 
+def test_a_batch_price_is_not_silently_set_against_a_standard_one(configure):
+    configure("m", "live", "other", provider="openai")
+    batched, (live, other) = run(), arena.run("quiz.csv", ["live", "other"])
+    for found in (arena.compare(live, batched), arena.report_cost(), arena.report_cascade()):
+        assert any(f"only run {batched['id']} of m had the batch price" in one for one in found["warnings"])
+    assert arena.compare(live, other)["warnings"] == []
+
+
 def test_judging_is_a_further_round_and_the_setting_alone_asks_for_it(configure, fake):
     configure("m", "j", provider="anthropic", batch=True)
     fake.script = lambda body: grade(8) if body["model"] == "j" else RIGHT(body)

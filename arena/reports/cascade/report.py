@@ -14,7 +14,7 @@ from arena.reports.cascade.replay import Flags, Policy, Stored, load
 from arena.reports.frontier import frontier_chart
 from arena.reports.query import ReportQuery
 from arena.reports.sources import runs_in_scope
-from arena.runs import protocol, queries
+from arena.runs import protocol, provenance, queries
 from arena.service import Service
 from arena.store.runs import Run
 from arena.wording import count, dollars
@@ -101,7 +101,7 @@ def cascade_report(service: Service, query: ReportQuery) -> Finding[Cascades]:
         figures["chosen"], figures["settings"] = first, _settings(first)
     report.conclusion = _conclusion(first, alone, figures)
     report.parts = _parts(figures)
-    report.warnings += protocol.mismatch_warnings(runs)
+    report.warnings += protocol.mismatch_warnings(runs) + provenance.price_warnings(runs)
     if unpriced := [one["then"] for one in figures["models"] if one["usd"] is None]:
         report.warnings.append(
             f"No cost is on record for {first_few(unpriced)}, so no saving can be shown with them."

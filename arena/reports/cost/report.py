@@ -27,6 +27,7 @@ from arena.reports.gaps import Contest, Gap, arena_gaps, contest, marks_of
 from arena.reports.memo import remembered
 from arena.reports.query import ReportQuery
 from arena.reports.sources import aliases_of, arena_column, run_columns
+from arena.runs.provenance import price_warnings
 from arena.service import Service
 from arena.store.votes import Battle
 from arena.votes.counts import model_versions
@@ -116,6 +117,7 @@ def cost_report(service: Service, query: ReportQuery) -> Finding[Costs]:
     arena, board = arena_column(service, query)
     columns = run_columns(service, query)
     warnings = [warning for column in (arena, *columns) for warning in column.warnings]
+    warnings += [warning for column in columns for warning in price_warnings(column.runs)]
     report = Finding("cost", TITLE, "", Costs(contests=[]), warnings=warnings)
     report.covers = covering(board.query.pool, runs_of(columns), margin=f"{margin:g}")
     contests = []
