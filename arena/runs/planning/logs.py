@@ -8,10 +8,12 @@ from arena.errors import InputError
 from arena.runs import item_sets, rows, sources
 from arena.runs.planning.plan import Plan, Prepared, plan_run
 from arena.runs.planning.recorded import priced
+from arena.runs.queries import finished_runs
 from arena.runs.start import start_runs
 from arena.runs.views import RunView, run_view
 from arena.service import Service
 from arena.store.encoding import digest
+from arena.store.runs import Run
 from arena_benchmarks.errors import unknown
 from arena_benchmarks.logs.log import Log
 from arena_benchmarks.logs.logged import Logged, graded
@@ -47,6 +49,14 @@ def plan_logs(service: Service, path: Path, model: str | None, metric: str | Non
     return [_plan(service, log, model or log.model or "", metric) for log in logs]
 
 
+def _date(service: Service, run: Run, logged: float | None) -> float:
+    """The log's, but just after its earlier imports, so that one under another metric is the newer run."""
+    if logged is None:
+        return run.created_at
+    dates = (one.created_at for one in finished_runs(service, run.benchmark) if one.model == run.model)
+    return max((date + 0.001 for date in dates if 0 <= date - logged < 1), default=logged)
+
+
 def _plan(service: Service, log: Log, model: str, metric: str | None) -> Plan:
     recording = graded(log, metric)
     items, benchmark = recording.items, Logged(recording.options)
@@ -58,7 +68,7 @@ def _plan(service: Service, log: Log, model: str, metric: str | None) -> Plan:
     run = plan_run(service, prepared, model, "log").run
     run.departures = benchmark.departures()
     run.protocol = run.protocol | dict(log.generation) | {"settings": {**log.settings, "tool": log.tool}}
-    run.total, run.created_at = len(recording.results), log.date or run.created_at
+    run.total, run.created_at = len(recording.results), _date(service, run, log.date)
     positions = {item.id: position for position, item in enumerate(items)}
     results = []
     for entry, result in zip(log.entries, recording.results, strict=True):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from arena_benchmarks.errors import InputError
 from arena_benchmarks.files import limits
 from arena_benchmarks.files.cells import as_text
 from arena_benchmarks.files.choices import CHOICES, answer_letters, read_choices, read_list
@@ -41,7 +42,8 @@ def read_questions(path: Path, name: str | None = None) -> Questions:
     expect = (*ID, *QUESTION, *ANSWER, *CHOICES)
     rows = read_all(path, name=name, expect=expect, warn=found.warnings.append, max_rows=limits.MAX_QUESTIONS)
     if rows[0].column(*QUESTION) is None:
-        raise rows[0].lacks("question", QUESTION)
+        lacking = rows[0].lacks("question", QUESTION)
+        raise InputError(f"{lacking} For a plain list of questions, add a first line that reads: question")
     column = key_column(rows)
     found.key_column = rows[0].column(*ANSWER) if column == "" else column
     numbers: dict[str, int] = {}

@@ -120,6 +120,13 @@ def test_grades_beyond_one_keep_their_own_scale():
     assert (run["score"], run["n"], run["interval"][1] <= 10) == (7, 2, True)
 
 
+def test_a_log_imported_again_under_another_metric_is_the_newer_run():
+    file = lm_eval()
+    [first], [second] = (import_log(file, "m", metric=f"exact_match,{name}") for name in ("strict", "loose"))
+    assert 0 < second["created_at"] - first["created_at"] < 1
+    assert import_log(file, "m")[0]["id"] == first["id"]
+
+
 def test_options_keep_their_order_in_a_log_whose_keys_were_sorted():
     requests = {f"gen_args_{n}": {"arg_1": f" option {n}", "arg_0": "Which?"} for n in range(12)}
     row = {
