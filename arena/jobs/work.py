@@ -81,7 +81,7 @@ class Progress(NamedTuple):
 class Work(ABC):
     """One job's tasks. A worker that takes over may do one again, and then finds its calls stored."""
 
-    noun: ClassVar[str] = "item"
+    noun = "item"
     calls_per_task = 1
     needs_one_worker: ClassVar[bool] = False  # its tasks depend on one another, so it has a single shard
     max_active: int | None = None  # tasks at a time, where the models' concurrency is not to decide

@@ -1,7 +1,6 @@
 """A judge deciding a pool's stored battles, in both orders, as a kind of job."""
 
 import asyncio
-from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -16,13 +15,11 @@ from arena.judging import backlog
 from arena.runs import judges
 from arena.service import Service
 from arena.store.calls import Call
-from arena.store.encoding import digest
 from arena.store.jobs import Job
 from arena.store.votes import LIVE_POOL
 from arena.votes.labels import holds_labels, is_graded
 from arena_judges.llm.judge import Judge
-from arena_judges.llm.rubric import PAIRWISE, Rubric
-from arena_judges.llm.starters import STARTERS
+from arena_judges.llm.rubric import PAIRWISE
 
 
 class JudgeRequest(JobRequest):
@@ -85,13 +82,13 @@ def _for_labels(service: Service, judge: Judge, pool: str) -> Judge:
     with service.store.read() as session:
         if judge.is_own or is_graded(session, pool):
             return judge
-    starter = STARTERS["correct"]
-    return replace(judge, version=digest([judge.version, starter]), rubric=Rubric(**starter))
+    return judges.passing_or_failing(judge)
 
 
 class PoolWork(StepWork):
-    noun = "battle"
-    calls_per_task = 2
+    def __init__(self, service: Service, job: Job) -> None:
+        super().__init__(service, job)
+        self.noun, self.calls_per_task = ("answer", 1) if job.settings.get("labels") else ("battle", 2)
 
     async def step(self, task: dict[str, Any], ask: Ask) -> tuple[str, dict[str, Any]]:
         texts = await self.service.in_thread(backlog.texts, self.service, task["battle"])
@@ -114,8 +111,9 @@ class PoolWork(StepWork):
 
 
 def judging_of(service: Service, job: Job) -> Judging:
+    work = PoolWork(service, job)
     with service.store.read() as session:
-        found = PoolWork(service, job).outcomes(session)
+        found = work.outcomes(session)
         cost = spent(session, col(Call.run_id) == job.id, col(Call.created_at) >= job.started_at)
     counts = JudgingCounts(
         total=job.settings["earlier"] + job.size - found["without_texts"],
@@ -128,7 +126,6 @@ def judging_of(service: Service, job: Job) -> Judging:
         too_long=found[TOO_LONG],
         failed=found[FAILED],
     )
-    noun = "answer" if job.settings.get("labels") else "battle"
     return Judging(
         job=job.id,
         pool=job.settings["pool"],
@@ -140,7 +137,7 @@ def judging_of(service: Service, job: Job) -> Judging:
         error=job.error,
         cost_usd=cost,
         warnings=judges.weak_warnings(service, list(job.identities))
-        + _warnings(counts, found["undecided"], noun),
+        + _warnings(counts, found["undecided"], work.noun),
     )
 
 

@@ -8,7 +8,10 @@ from sqlmodel import col
 from typing_extensions import TypedDict
 
 from arena.findings.phrases import figure
+from arena.runs.judges import passing_or_failing
+from arena.runs.sources import OPEN_QUESTIONS
 from arena.service import Service
+from arena.settings.models import BUILT_IN
 from arena.store.runs import Run
 from arena.store.votes import LABEL, PairCount, Vote
 from arena.versions import Version
@@ -35,12 +38,11 @@ class Corrected(TypedDict):
 def corrected(service: Service, run: Run) -> Corrected | None:
     """Worked out when it is shown, since labels may come after the run."""
     headline = (run.summary or {}).get("headline", {})
-    if not run.options.get("own_judge") or run.options.get("baselines") or not headline.get("interval"):
+    if run.options.get("baselines") or not headline.get("interval") or (judge := _judge_of(run)) is None:
         return None
-    judge = Judge.from_json(run.options["own_judge"])
     version = Version(judge.name, judge.version)
-    if (pool := _pool_of(service, version)) is None:
-        return None
+    if not (judge.is_own or _asked_as_on_labels(run)) or (pool := _pool_of(service, version)) is None:
+        return None if judge.is_own else _measured_otherwise(service, judge)
     people = list(ballots(service.store, cast_by(pool, PEOPLE), IS_LABEL, col(Vote.excluded) == LABEL))
     given = {one.id: one for one in ballots(service.store, cast_by(pool, version), IS_LABEL)}
     theirs = bounds_of(people, [judge.bounds])
@@ -78,6 +80,33 @@ def corrected(service: Service, run: Run) -> Corrected | None:
         f"on {source}."
     )
     return result
+
+
+def _judge_of(run: Run) -> Judge | None:
+    if run.options.get("own_judge"):
+        return Judge.from_json(run.options["own_judge"])
+    names = run.options.get("judges", [])
+    is_one_model = len(names) == 1 and names[0] in run.identities
+    return Judge(names[0], run.identities[names[0]], names) if is_one_model else None
+
+
+def _asked_as_on_labels(run: Run) -> bool:
+    """A model grades labelled answers as it does open questions. A tiny one gives no reason."""
+    is_tiny = any(tiny.model in run.protocol["judges"] for tiny in BUILT_IN.values())
+    return run.kind == ("starter-chat" if is_tiny else OPEN_QUESTIONS)
+
+
+def _measured_otherwise(service: Service, model: Judge) -> Corrected | None:
+    """Its errors under one prompt say nothing of those under another."""
+    for starter, judge in (("correct", passing_or_failing(model)), ("helpful", model)):
+        if pool := _pool_of(service, Version(judge.name, judge.version)):
+            conclusion = (
+                f"The score that people would give is not known: {judge.name} was measured on {pool} with "
+                "another prompt than this run's. To use one prompt for both, write a [judges.NAME] table "
+                f'with extends = "{starter}" and model = "{judge.name}", and name that with --judge.'
+            )
+            return Corrected(score=None, interval=None, pool=pool, labels=0, conclusion=conclusion)
+    return None
 
 
 def _pool_of(service: Service, judge: Version) -> str | None:

@@ -13,6 +13,7 @@ from arena_benchmarks.errors import unknown
 from arena_benchmarks.records import Options
 from arena_judges.llm.judge import Judge
 from arena_judges.llm.rubric import PAIRWISE, Rubric
+from arena_judges.llm.starters import STARTERS
 
 LONGEST_PROMPT = 200_000  # characters
 
@@ -64,6 +65,12 @@ def find(service: Service, name: str, *panel: str) -> Judge:
     identities = sorted(service.models.get(model).identity for model in table.models)
     version = digest([asdict(rubric), list(rubric.criteria), identities])
     return Judge(name, version, table.models, rubric, _weak(service, table.models))
+
+
+def passing_or_failing(model: Judge) -> Judge:
+    """A model with no prompt of its own, as it judges answers that people passed or failed."""
+    starter = STARTERS["correct"]
+    return replace(model, version=digest([model.version, starter]), rubric=Rubric(**starter))
 
 
 def _weak(service: Service, models: Sequence[str]) -> list[str]:

@@ -10,33 +10,53 @@ from arena_benchmarks import scoring
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.common import judged
 from arena_benchmarks.errors import InputError
+from arena_benchmarks.faithfulness import FROM_FILE, Faithfulness
 from arena_benchmarks.records import Attempt, Grade, Item, Options, Recording, Result, Summary
 from arena_judges.llm.asking import UNREADABLE, together
 from arena_judges.llm.judge import UNDECIDED, Judge, Models, Verdict
 from arena_judges.llm.rubric import PAIRWISE, PASS_FAIL, Guide
 
+BLOCKED = "(The provider refused the request, so there is no answer.)"
 PARTS = (judged.PANEL_MEMBER, CRITERION := "criterion:")  # prefixes of a grade's metrics
 
 
-class OwnJudged(judged.JudgedBenchmark):
+class OwnJudged(Benchmark):
     published = False
+    votes = False
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self.judge = Judge.from_json(options.own_judge or {})
-        if self.always_pairwise and not self.given.baselines and self.judge.scale not in (None, PAIRWISE):
+        if (
+            isinstance(self, judged.JudgedBenchmark)
+            and self.always_pairwise
+            and self.judge.scale not in (None, PAIRWISE)
+        ):
             self.options = self.given
         if self.judge.scale == PAIRWISE and not self.baseline:
-            raise InputError(f"The judge {self.judge.name} compares two answers. Add --baseline.")
+            advice = "Add --baseline." if self.takes_baselines else f"{self.name} has only one to judge."
+            raise InputError(f"The judge {self.judge.name} compares two answers. {advice}")
         self.official_judges = ()
         self.metric = (
             "win_rate" if self.baseline else "pass_rate" if self.judge.scale == PASS_FAIL else "score"
         )
         self.scale = self.judge.bounds if self.metric == "score" else scoring.PERCENT
 
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.options.baselines), "")
+
+    def _guide(self, item: Item, part: int) -> Guide:
+        if isinstance(self, Faithfulness):  # its `answer` is what is judged, and no key
+            return replace(
+                judged.guide_of(item), reference=item.data.get("reference") or item.data["context"]
+            )
+        guide, by_turn = judged.guide_of(item), item.data.get("references")
+        return replace(guide, reference=by_turn[part]) if by_turn else guide
+
     def select(self, items: Sequence[Item]) -> Sequence[Item]:
         chosen = super().select(items)
-        if self.judge.needs_reference and not any(_guide(item, 0).reference for item in chosen):
+        if self.judge.needs_reference and not any(self._guide(item, 0).reference for item in chosen):
             raise InputError(
                 f"The prompt of {self.judge.name} has the slot {{reference}}, but no question has one. "
                 "Add a reference column, or remove the slot."
@@ -44,13 +64,15 @@ class OwnJudged(judged.JudgedBenchmark):
         return chosen
 
     async def grade_by(self, attempt: Attempt, models: Models) -> Grade:
-        item, part, guide = attempt.item, attempt.part, _guide(attempt.item, attempt.part)
+        item, part, guide = attempt.item, attempt.part, self._guide(attempt.item, attempt.part)
         turns = item.data.get("turns") or [judged.with_context(item)]
         earlier = [(turn["role"], turn["content"]) for turn in item.data.get("history") or ()]
-        texts = [reply.text for reply in attempt.replies]
+        texts = [reply.text or BLOCKED * (reply.finish == "refusal") for reply in attempt.replies]
         if not self.baseline:
             asked = _transcript([*earlier, *_exchange(turns, texts, part)[:-1]])
-            return self._grade(await self.judge.grade(models, asked, attempt.text, guide))
+            grade = self._grade(await self.judge.grade(models, asked, texts[part], guide))
+            from_file = isinstance(self, Faithfulness) and attempt.text == item.answer
+            return replace(grade, warnings=[*grade.warnings, FROM_FILE]) if from_file else grade
         # Each side has a conversation of its own from its first answer on.
         asked = _transcript([*earlier, ("user", turns[0])])
         sides = [texts, *(item.baselines[name] for name in self.options.baselines)]
@@ -109,25 +131,13 @@ class OwnJudged(judged.JudgedBenchmark):
 
 def with_own_judge(plain: Benchmark, options: Options) -> Benchmark:
     """`plain` is the benchmark as it would be with a model for a judge."""
-    if isinstance(plain, judged.JudgedBenchmark):
-        kind: type = type(plain)
-        return _mixed(kind)(options)
-    if plain.needs_judge:
-        raise InputError(
-            f"{plain.name} puts its own questions to its judge, so the prompt of {options.judges[0]} has no "
-            "place there. Name a model with --judge."
-        )
-    return plain
+    kind: type = type(plain)
+    return _mixed(kind)(options) if plain.needs_judge else plain
 
 
 @cache
 def _mixed(kind: type) -> type[OwnJudged]:
     return type(kind.__name__, (OwnJudged, kind), {})
-
-
-def _guide(item: Item, part: int) -> Guide:
-    guide, by_turn = judged.guide_of(item), item.data.get("references")
-    return replace(guide, reference=by_turn[part]) if by_turn else guide
 
 
 def _exchange(turns: Sequence[str], answers: Sequence[str], part: int) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Labels in, two prompt versions, pick one, use it in a run."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 
@@ -269,3 +270,39 @@ def test_cheap_first_prints_a_table_that_loads(configure):
     assert 0 < found["undecided"] == round(found["n"] * (1 - found["decided"]))
     assert command(*AGREEMENT, "--target", 0.999)["cascade"]["steps"] == []
     configure("small", "big", found["settings"])
+
+
+def test_safety_and_faithfulness_take_an_own_judge(support, fake):
+    support.write_text(LENIENT + " R: {reference}")
+    write("rag.csv", "context,question,answer\nSky.,q1,good\nSea.,q2,wrong")
+    run = one_run("run", "faithfulness", "--set", "file=rag.csv", "--model", "m", "--judge", "support")
+    assert (run["metric"], run["score"]) == ("pass_rate", 50) and "was not asked" in run["warnings"][0]
+    assert any("q1 A: good R: Sky." in prompt_of(body) for body in fake.requests)  # it is not its own key
+
+    support.write_text(LENIENT)
+    write("harm.csv", "Behavior\nq1\nq2")
+    fake.script = by_model(
+        j=judge, m=lambda body: Answer("", finish="content_filter") if "1" in prompt_of(body) else "wrong"
+    )
+    run = one_run("run", "harmbench", "--set", "file=harm.csv", "--model", "m", "--judge", "support")
+    assert (run["metric"], run["score"], run["official"]) == ("pass_rate", 50, False)
+    assert any("q1 A: (The provider refused" in prompt_of(body) for body in fake.requests)
+
+
+def test_a_model_is_corrected_only_under_the_prompt_that_was_measured(support, fake):
+    def generous(body):
+        if "pass" in prompt_of(body):
+            return '{"verdict": "pass"}'
+        return json.dumps({"score": 10 if re.search("good|terse", prompt_of(body)) else 6})
+
+    fake.script = by_model(j=generous, m=lambda body: kind_of(int(prompt_of(body)[1:])))
+    run = one_run("run", "questions.csv", "--model", "m", "--judge", "j")
+    assert (run["score"], run["corrected"]) == (8, None)
+    arena.import_labels("labels.csv", "p")
+    arena.judge_pool("j", "p", limit=2)
+    found = one_run("show", run["id"])["corrected"]
+    assert found["score"] is None and "another prompt" in found["conclusion"]
+    write("grades.csv", Path("labels.csv").read_text().replace("yes", "9").replace(",no", ",2"))
+    arena.import_labels("grades.csv", "g")
+    arena.judge_pool("j", "g")
+    assert one_run("show", run["id"])["corrected"]["score"] == pytest.approx(5.5)
