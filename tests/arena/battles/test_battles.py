@@ -24,7 +24,7 @@ def test_a_battle_is_blind_until_its_vote(configure, fake):
     fake.script, fake.piece_delay = lambda body: TEXTS[body["model"]], 0.05
     frames = watch(battles.start(service, ANN, "Count to six, please."))
     assert not any(name in repr(frames) for name in PAIR)
-    assert "cost_usd=0" not in repr(frames)
+    assert {side.cost_usd for frame in frames for side in (frame.turns[0].a, frame.turns[0].b)} == {None}
     growing = [(len(f.turns[0].a.text), len(f.turns[0].b.text)) for f in frames if f.state == "answering"]
     assert len(growing) > 2
     assert all(a == b or min(a, b) == len(TEXTS["aspen-7b"]) for a, b in growing)

@@ -58,6 +58,12 @@ def test_each_stored_pair_is_voted_on_once_and_costs_no_call(service, fake, monk
         issue(service, Voter(BOB.id, "-", has_key=True))
 
 
+def test_stored_answers_stand_on_random_sides(service):
+    arena.run("starter-chat", NAMES, limit=1)
+    on_the_left = {issue(service, Voter(str(n), "-")).turns[0].a.text[:7] for n in range(24)}
+    assert on_the_left == {"Style 0", "Style 1"}
+
+
 def test_own_questions_need_a_key_or_the_operators_word(service, configure, open_api, tmp_path):
     (tmp_path / "ours.csv").write_text("question,context\nWhat is the plan?,The plan is private.\n")
     (tmp_path / "quiz.csv").write_text("question,answer\nTwo and two?,4\n")
