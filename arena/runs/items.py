@@ -1,14 +1,15 @@
 """A run's items as people inspect or export them: prompt, answer, verdict, calls and cost."""
 
+from collections.abc import Iterator
 from typing import Any, Literal, NotRequired
 
-from sqlalchemy import func, select
+from sqlalchemy import Row, func, select
 from sqlmodel import col
 from typing_extensions import TypedDict
 
 from arena.errors import InputError, NotFound
 from arena.runs import item_sets
-from arena.runs.queries import IN_ORDER, benchmark_of, load_recording
+from arena.runs.queries import IN_ORDER, benchmark_of, in_pieces, recording_of
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.runs import Run, RunResult
@@ -92,7 +93,7 @@ def _is_badly_formatted(result: RunResult) -> bool:
     return passes.get("tolerant", False) and not passes["strict"]
 
 
-def _by_rule(result: RunResult) -> dict[str, bool]:
+def _by_rule(result: RunResult | Row[Any]) -> dict[str, bool]:
     return {rule: correct for rule, (correct, _) in result.facts.get("by_rule", {}).items()}
 
 
@@ -117,14 +118,20 @@ def open_item(service: Service, run: Run, item_id: str) -> list[ItemView]:
     return views
 
 
-def export_rows(service: Service, run: Run, what: Export) -> list[dict[str, Any]]:
+def export_rows(service: Service, run: Run, what: Export) -> Iterator[dict[str, Any]]:
+    """Streamed: memory does not grow with the run."""
     if what == "items":
-        return [dict(item) for item in list_items(service, run)[0]]
-    benchmark, recording = benchmark_of(run), load_recording(service, run)
-    return benchmark.export_answers(recording) if what == "answers" else benchmark.export_judgments(recording)
+        for items, stored in in_pieces(service, run, "model_usd", "judge_usd"):
+            yield from (dict(_view(row, items[row.position])) for row in stored)
+        return
+    benchmark = benchmark_of(run)
+    export = benchmark.export_answers if what == "answers" else benchmark.export_judgments
+    export(recording_of(run, [], []))  # refuses a format that the benchmark lacks, even for an empty run
+    for items, stored in in_pieces(service, run, "reply"):
+        yield from export(recording_of(run, list(items.values()), stored))
 
 
-def _view(result: RunResult, item: Item) -> ItemView:
+def _view(result: RunResult | Row[Any], item: Item) -> ItemView:
     turns = item.data.get("turns", ())
     return ItemView(
         id=result.item_id,

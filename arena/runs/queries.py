@@ -1,7 +1,7 @@
 """Reads runs and their results. Nothing here calls a model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from statistics import fmean
 from typing import Any
@@ -22,6 +22,7 @@ from arena_judges.chat import Reply
 IN_ORDER = (col(RunResult.position), col(RunResult.sample), col(RunResult.part))
 NEWEST_FIRST = (col(Run.created_at).desc(), col(Run.id))
 REPLIES_AT_ONCE = 16  # they may be long
+_PIECE_CHARACTERS, _ROW_CHARACTERS = 1_000_000, 4000  # the second stands for a row's question and grade
 _GRADE = ("item_id", "sample", "part", "outcome", "score", "correct", "extracted", "facts")
 
 
@@ -131,15 +132,39 @@ def load_results(service: Service, run: Run) -> list[Result]:
     return [rows.result_of(row) for row in result_rows(service, run)]
 
 
+def in_pieces(service: Service, run: Run, *more: str) -> Iterator[tuple[dict[int, Item], list[Row[Any]]]]:
+    """The rows with their replies, a few whole questions at a time, and those questions by position."""
+
+    def piece() -> tuple[dict[int, Item], list[Row[Any]]]:
+        return item_sets.load(service, run.set_id, {row.position for row in held}), held
+
+    held: list[Row[Any]] = []
+    size = 0
+    for row in result_rows(service, run, "position", "response", "detail", *more):
+        if size > _PIECE_CHARACTERS and row.position != held[-1].position:
+            yield piece()
+            held, size = [], 0
+        held.append(row)
+        size += _ROW_CHARACTERS + len(row.response or "")
+    if held:
+        yield piece()
+
+
 def load_recording(service: Service, run: Run) -> Recording:
+    return recording_of(
+        run, load_items(service, run), result_rows(service, run, "response", "reply", "detail")
+    )
+
+
+def recording_of(run: Run, items: Sequence[Item], stored: Iterable[Row[Any]]) -> Recording:
     replies: dict[tuple[str, int], list[Reply]] = defaultdict(list)
     results = []
-    for row in result_rows(service, run, "response", "reply", "detail"):
+    for row in stored:
         results.append(rows.result_of(row, row.detail))
         reply = rows.reply_of(row)
         if reply is not None and len(replies.get((row.item_id, row.sample), ())) == row.part:
             replies[row.item_id, row.sample].append(reply)
-    return Recording(load_items(service, run), dict(replies), results, run.model, Options(**run.options))
+    return Recording(items, dict(replies), results, run.model, Options(**run.options))
 
 
 def scores_by_question(benchmark: Benchmark, results: Sequence[Result]) -> dict[str, float]:

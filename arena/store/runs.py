@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import JSON
+from sqlalchemy import JSON, Text
 from sqlmodel import Field, Relationship, SQLModel
 
 from arena.store.columns import AnyText
@@ -115,4 +115,14 @@ class RunResult(SQLModel, table=True):
     reasoning_tokens: int = 0
     model_usd: float | None = None
     judge_usd: float | None = None  # judges, and baselines asked for them
+    created_at: float
+
+
+class KeptFigure(SQLModel, table=True):
+    """Worked out from ended runs' results, and safe to delete: see arena.reports.memo."""
+
+    __tablename__ = "kept_figures"
+
+    key: str = Field(primary_key=True)
+    value: str = Field(sa_type=Text)  # JSON
     created_at: float

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Index, UniqueConstraint, text
+from sqlalchemy import JSON, BigInteger, Index, Table, UniqueConstraint, text
+from sqlalchemy.ext.compiler import compiles
 from sqlmodel import Field, SQLModel
 
 from arena.store.columns import AnyText
@@ -10,6 +11,7 @@ from arena.store.columns import AnyText
 LIVE_POOL = "live"
 HUMAN = ""  # Vote.judge of a person's vote
 LABEL = "label"  # Vote.excluded of a vote on one answer, which no rating counts
+_IMPORTED = {"info": {"imported": True}}
 _HAS_VOTER = text("voter IS NOT NULL")
 
 
@@ -17,7 +19,7 @@ class Battle(SQLModel, table=True):
     """Two models' answers to one prompt, in the order shown. Or one answer alone, which takes labels."""
 
     __tablename__ = "battles"
-    __table_args__ = (Index(None, "pool", "question"),)
+    __table_args__ = (Index(None, "pool", "question"), _IMPORTED)
 
     id: str = Field(primary_key=True)
     pool: str = Field(sa_type=AnyText)
@@ -40,6 +42,7 @@ class Battle(SQLModel, table=True):
     version_a: str | None = None  # of the models, where Arena asked them itself
     version_b: str | None = None
     reference: str | None = Field(default=None, sa_type=AnyText)  # a right answer, for a judge of one answer
+    import_id: str | None = None  # that brought it first
 
 
 class Vote(SQLModel, table=True):
@@ -48,6 +51,7 @@ class Vote(SQLModel, table=True):
         UniqueConstraint("key"),
         Index(None, "pool", "judge"),
         Index(None, "voter", "created_at", sqlite_where=_HAS_VOTER, postgresql_where=_HAS_VOTER),
+        _IMPORTED,
     )
 
     id: int | None = Field(default=None, primary_key=True)
@@ -99,6 +103,24 @@ class ImportedFile(SQLModel, table=True):
     votes: int = Field(sa_type=BigInteger)
     replaced: int  # earlier verdicts that it revised
     created_at: float
+
+
+class UnfinishedImport(SQLModel, table=True):
+    """On SQLite, an import whose rows are still being written, or were abandoned."""
+
+    __tablename__ = "unfinished_imports"
+
+    id: str = Field(primary_key=True)
+
+
+@compiles(Table, "sqlite")
+def _without_unfinished_imports(table: Table, compiler: Any, **how: Any) -> str:
+    """Every SELECT reads battles and votes through this, so that none can see half an import."""
+    if not (table.info.get("imported") and how.get("asfrom")) or how.get("iscrud"):
+        return compiler.visit_table(table, **how)
+    is_whole = "import_id IS NULL OR import_id NOT IN (SELECT id FROM unfinished_imports)"
+    is_renamed = getattr(how.get("enclosing_alias"), "element", None) is table
+    return f"(SELECT * FROM {table.name} WHERE {is_whole})" + ("" if is_renamed else f" AS {table.name}")
 
 
 class Fingerprint(SQLModel, table=True):

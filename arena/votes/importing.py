@@ -82,7 +82,7 @@ def import_votes(
     record = ImportedFile(
         id=secrets.token_hex(4), pool=target.pool, file=file.name, votes=0, replaced=0, created_at=time.time()
     )
-    with staging(service.store, target.pool) as stage:
+    with staging(service.store, record, preview) as stage:
         for number, ballot in enumerate(file, 1):
             voters.settle(ballot)
             if ballot.model_a not in models or ballot.model_b not in models:
@@ -92,15 +92,14 @@ def import_votes(
             total += ballot.count
             if number % _PROGRESS_ROWS == 0:
                 log.info("Read %s rows", f"{number:,}")
-        stage.flush()
         stage.drop_known(keys)
         _refuse_second_opinions(stage, file, target, total)
         changes = stage.changes()
         record.votes = sum(change.votes for change in changes)
         if preview:
-            record.replaced = stage.would_replace(changes)
+            record.replaced = len(stage.revised())
         elif changes:
-            stage.publish(record, changes, keys)
+            stage.publish(changes, keys)
     is_stored = bool(changes) and not preview
     if target.clean and not preview:
         from arena.votes.cleaning import clean_pool

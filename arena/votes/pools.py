@@ -1,6 +1,7 @@
 """Lists the pools, and deletes one, an import or a judge's verdicts. Paid calls stay in the books."""
 
 from collections import Counter, defaultdict
+from contextlib import nullcontext
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, exists, func, select
@@ -15,6 +16,7 @@ from arena.versions import Version
 from arena.votes.counts import PEOPLE, find_judge, judges_of, pools, require_pool
 from arena.votes.phrases import votes_and_verdicts
 from arena.votes.reading import cast_by
+from arena.votes.unfinished import alone
 from arena.votes.writing import delete_votes
 from arena.wording import count, dollars
 from arena_benchmarks.errors import first_few, unknown
@@ -77,7 +79,8 @@ def delete_from_pool(
         raise InputError("The judge or import is blank. Name one, or leave it out to delete the whole pool.")
     judges = judges_of(service, pool)
     chosen = cast_by(pool, find_judge(service, pool, judge)[0]) if judge else col(Vote.pool) == pool
-    with service.store.read() if preview else service.store.write() as session:
+    store = service.store
+    with nullcontext() if preview else alone(store), store.read() if preview else store.write() as session:
         files = {one.id: one for one in session.scalars(select(ImportedFile).filter_by(pool=pool))}
         if import_id:
             if import_id not in files:

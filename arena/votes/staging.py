@@ -1,11 +1,14 @@
-"""Stores a whole import in one short transaction.
+"""Stores a whole import or none of it, and keeps no voter waiting.
 
-Rows wait in a temporary table while the file is read and checked, which locks nobody out. Only the copy
-from there, done inside the database, holds the write lock.
+Rows wait in a temporary table while the file is read and checked, which locks nobody out. A second thread
+talks to the database meanwhile, and on SQLite copies a large file's rows ahead: see arena.votes.unfinished.
 """
 
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -23,9 +26,9 @@ from sqlalchemy import (
     exc,
     exists,
     func,
+    insert,
     literal,
     select,
-    true,
     tuple_,
 )
 from sqlmodel import Session, col
@@ -33,17 +36,22 @@ from sqlmodel import Session, col
 from arena.errors import Conflict
 from arena.store.columns import AnyText
 from arena.store.database import Store
-from arena.store.votes import HUMAN, Battle, Fingerprint, ImportedFile, Vote
+from arena.store.votes import HUMAN, Battle, Fingerprint, ImportedFile, UnfinishedImport, Vote
+from arena.votes import unfinished
 from arena.votes.ballot import Ballot
 from arena.votes.files.keys import SALT_LENGTH, Keys, VoteKeys
 from arena.votes.writing import Change, change_counts, delete_votes, insert_into
 
-_ROWS_AT_ONCE = 1000
-_SQLITE_CACHE_KB = 250_000  # holds the indexes that a large copy fills in random order
+_ROWS_AT_ONCE = 4000
+_MOST_CELLS = 32_766  # that SQLite binds to one statement
+_BATCHES_AHEAD = 25  # of the second thread
+_ROWS_WITH_TEXTS = 500  # which may be long, so that fewer wait in memory
+_ROWS_A_TURN = 40_000  # about. So many staged rows start one
 _BATTLE: tuple[str, ...] = ("model_a", "model_b", "question", "turn", "category", "language")
 _BATTLE += ("style_a", "style_b", "conversation_a", "conversation_b")
 _VOTE = ("judge", "voter", "winner", "count", "excluded", "detail", "confidence")
 _FIELDS = (*_BATTLE, *_VOTE, "time", "exported_key")
+_COUNTED = ("judge", "excluded", "model_a", "model_b", "winner")
 _cells = attrgetter(*_FIELDS)
 
 
@@ -59,10 +67,16 @@ def _waiting_table() -> Table:
 
 
 class Stage:
-    def __init__(self, connection: Connection, pool: str) -> None:
-        self._connection, self._pool, self._votes = connection, pool, _waiting_table()
+    def __init__(self, store: Store, connection: Connection, file: ImportedFile, ahead: bool) -> None:
+        self._store, self._connection, self._file, self._votes = store, connection, file, _waiting_table()
+        self._turns = unfinished.Turns(connection)
+        self._thread = ThreadPoolExecutor(1, "arena-import")
+        self._sent: deque[Future[None]] = deque()
+        self._held = ExitStack()
         self._batch: list[tuple[Any, ...]] = []
-        self._staged = 0
+        self._staged = self._checked = self._copied = 0  # the last place that each step has reached
+        self._copies_ahead, self._is_alone = ahead and store.is_sqlite, False
+        self._new: Counter[tuple[Any, ...]] = Counter()  # votes, by _COUNTED
         self._repeated: set[str] = set()  # the keys of the stored verdicts that the file has too
         with connection.begin():
             self._votes.create(connection)
@@ -71,41 +85,79 @@ class Stage:
         self._staged += 1
         ballot.judge = ballot.judge or HUMAN
         self._batch.append((self._staged, *_cells(ballot), *keys))
-        if len(self._batch) == _ROWS_AT_ONCE:
-            self.flush()
+        if len(self._batch) >= (_ROWS_WITH_TEXTS if ballot.conversation_a else _ROWS_AT_ONCE):
+            self._send(2 if ballot.conversation_a else _BATCHES_AHEAD)
 
-    def flush(self) -> None:
+    def _send(self, ahead: int) -> None:
+        if self._batch:
+            self._sent.append(self._thread.submit(self._take, self._batch))
+            self._batch = []
+        while self._sent and (len(self._sent) > ahead or self._sent[0].done()):
+            self._sent.popleft().result()
+
+    def _take(self, batch: list[tuple[Any, ...]]) -> None:
+        columns = dict(zip(self._votes.c.keys(), zip(*batch, strict=True), strict=True))
+        groups = zip(*(columns[name] for name in _COUNTED), strict=True)
+        if columns["count"].count(1) == len(batch):
+            self._new.update(groups)
+        else:
+            for group, votes in zip(groups, columns["count"], strict=True):
+                self._new[group] += votes
+        self._insert(columns, len(batch))
+        # Only the file's end shows whether a row with no id is known, and later rows must stay behind it.
+        self._copies_ahead &= not any(columns["unnamed"])
+        if self._copies_ahead and (last := batch[-1][0]) - self._checked >= _ROWS_A_TURN:
+            self._drop(self._is_stored(), last)
+            self._copy_a_turn()
+
+    def _insert(self, columns: dict[str, tuple[Any, ...]], size: int) -> None:
         """Straight to the driver, and without empty columns: binding row by row takes far longer."""
-        if not self._batch:
-            return
-        dialect, used = self._connection.dialect, {}
-        for column, cells in zip(self._votes.c, zip(*self._batch, strict=True), strict=True):
-            if cells.count(None) < len(cells):
-                used[column.name] = _bound(column, cells, dialect)
-        slots = ", ".join(["?" if dialect.name == "sqlite" else "%s"] * len(used))
+        dialect = self._connection.dialect
+        used = {
+            name: _bound(self._votes.c[name], cells, dialect)
+            for name, cells in columns.items()
+            if cells.count(None) < size
+        }
+        into = f"INSERT INTO {self._votes.name} ({', '.join(used)}) VALUES "
+        slots = f"({', '.join(['?' if self._store.is_sqlite else '%s'] * len(used))})"
+        rows = list(zip(*used.values(), strict=True))
         with self._connection.begin():
-            insert = f"INSERT INTO {self._votes.name} ({', '.join(used)}) VALUES ({slots})"
-            self._connection.exec_driver_sql(insert, list(zip(*used.values(), strict=True)))
-        self._batch = []
+            if not self._store.is_sqlite:
+                self._connection.exec_driver_sql(into + slots, rows)
+                return
+            # Few statements, since after each this thread must wait for the interpreter.
+            for start in range(0, size, most := _MOST_CELLS // len(used)):
+                some = rows[start : start + most]
+                self._connection.exec_driver_sql(into + ", ".join([slots] * len(some)), tuple(chain(*some)))
 
     def drop_known(self, keys: VoteKeys) -> None:
-        """Forget the votes that are stored already."""
-        votes = self._votes
-        is_stored: ColumnElement[bool] = exists().where(col(Vote.key) == votes.c.key)
-        is_stored |= votes.c.exported_key.is_not(None) & exists().where(
-            col(Vote.key) == votes.c.exported_key, col(Vote.pool) == self._pool
-        )
+        """Once the file is read: forget the votes that are stored already."""
+        self._send(0)
+        votes, is_stored = self._votes, self._is_stored()
         if keys.earlier:  # some of what it stored may have been deleted since
             places = select(col(Vote.judge), func.substr(Vote.key, SALT_LENGTH + 1))
-            places = places.where(col(Vote.pool) == self._pool, col(Vote.key) == Vote.battle_id)
+            places = places.where(col(Vote.pool) == self._file.pool, col(Vote.key) == Vote.battle_id)
             if keys.earlier.import_id is None:
                 places = places.where(col(Vote.import_id).is_(None))
             place = tuple_(votes.c.judge, func.substr(votes.c.key, SALT_LENGTH + 1))
             is_stored |= (votes.c.unnamed <= keys.unnamed_known) & place.in_(places)
+        self._drop(is_stored, self._staged)
+
+    def _is_stored(self) -> ColumnElement[bool]:
+        new = self._votes.c
+        exported = exists().where(col(Vote.key) == new.exported_key, col(Vote.pool) == self._file.pool)
+        return exists().where(col(Vote.key) == new.key) | (new.exported_key.is_not(None) & exported)
+
+    def _drop(self, is_stored: ColumnElement[bool], last: int) -> None:
+        new = self._votes.c
+        known = delete(self._votes).where(new.place > self._checked, is_stored)
+        known = known.returning(new.key, new.exported_key, new["count"], *(new[name] for name in _COUNTED))
         with self._connection.begin():
-            verdicts = select(votes.c.key, votes.c.exported_key).where(votes.c.judge != HUMAN, is_stored)
-            self._repeated = {key for both in self._connection.execute(verdicts) for key in both}
-            self._connection.execute(delete(votes).where(is_stored))
+            for row in self._connection.execute(known):
+                self._new[row[3:]] -= row[2]
+                if row[3] != HUMAN:
+                    self._repeated.update(row[:2])
+        self._checked = last
 
     def second_opinions(self) -> int:
         """How many of the new votes by nobody in particular are on battles that already have such a vote."""
@@ -118,68 +170,75 @@ class Stage:
             return self._connection.scalar(query) or 0
 
     def changes(self) -> list[Change]:
-        by = [self._votes.c[name] for name in ("judge", "excluded", "model_a", "model_b", "winner")]
-        with self._connection.begin():
-            rows: Iterable[Any] = self._connection.execute(
-                select(*by, func.sum(self._votes.c.count)).group_by(*by)
-            )
-            return [Change(self._pool, *row) for row in rows]
+        return [Change._make((self._file.pool, *by, n, None, None, None)) for by, n in self._new.items() if n]
 
-    def would_replace(self, changes: list[Change]) -> int:
-        with self._connection.begin():
-            return len(set(self._revised({change.judge for change in changes} - {HUMAN})))
-
-    def publish(self, file: ImportedFile, changes: list[Change], keys: VoteKeys) -> None:
-        """Store it all, and note in `file` how many verdicts it replaced."""
-        connection, staged, pool = self._connection, self._votes.c, literal(self._pool, AnyText)
-        battles: dict[str, Any] = {name: staged[name] for name in _BATTLE}
-        battles |= {"id": staged.battle_id, "key": staged.battle_key, "pool": pool}
-        votes: dict[str, Any] = {name: staged[name] for name in (*_VOTE, "key", "battle_id")}
-        votes |= {"created_at": staged.time, "pool": pool, "import_id": literal(file.id)}
-        judges = {change.judge for change in changes} - {HUMAN}
-        try:
-            with connection.execution_options(writing=True).begin(), Session(connection) as session:
-                file.replaced = delete_votes(session, self._revised(judges))
-                connection.execute(insert_into(connection, ImportedFile), file.model_dump())
-                if fingerprint := keys.fingerprint():
-                    if keys.earlier and keys.earlier.fingerprint == fingerprint:
-                        connection.execute(delete(Fingerprint).filter_by(**keys.earlier.model_dump()))
-                    row = {"fingerprint": fingerprint, "import_id": file.id}
-                    connection.execute(insert_into(connection, Fingerprint), row)
-                connection.execute(self._copy(Battle, battles).on_conflict_do_nothing())
-                connection.execute(self._copy(Vote, votes))
-                change_counts(connection, changes)
-        except exc.IntegrityError as error:
-            raise Conflict(
-                "Some of these votes were stored while the file was being read. Nothing was imported. "
-                "Import it again to add the rest."
-            ) from error
-
-    def _copy(self, table: type[Battle | Vote], columns: dict[str, Any]) -> Any:
-        # SQLite cannot parse ON CONFLICT after a SELECT that has no WHERE.
-        rows = select(*columns.values()).where(true()).order_by(self._votes.c.place)
-        return insert_into(self._connection, table).from_select(list(columns), rows)
-
-    def _revised(self, judges: set[str]) -> list[Any]:
+    def revised(self) -> set[int]:
         """The imported verdicts on battles that this file has the same judge decide anew."""
-        if not judges:
-            return []
+        new, judges = self._votes.c, {by[0] for by, n in self._new.items() if n} - {HUMAN}
+        imported = select(col(Vote.id), col(Vote.key)).join_from(Vote, Battle)
+        imported = imported.where(col(Vote.pool) == self._file.pool, col(Vote.judge).in_(judges))
+        imported = imported.where(col(Vote.judge_version).is_(None))
+        with self._connection.begin():
+            return {
+                vote_id
+                for stored, staged in ((Battle.id, new.battle_id), (Battle.key, new.revises))
+                if judges
+                for vote_id, key in self._connection.execute(
+                    imported.where(tuple_(col(Vote.judge), col(stored)).in_(select(new.judge, staged)))
+                )
+                if key not in self._repeated
+            }
+
+    def publish(self, changes: list[Change], keys: VoteKeys) -> None:
+        """Store it all, and note in the file's record how many verdicts it replaced."""
+        connection, file = self._connection, self._file
+        self._be_alone()
+        revised = self.revised()
+        while self._store.is_sqlite and self._staged - self._copied > unfinished.ROWS_A_STEP:
+            self._copy_a_turn()
+        with self._turns.take(), Session(connection) as session:
+            file.replaced = delete_votes(session, revised)
+            connection.execute(insert(ImportedFile), file.model_dump())
+            if fingerprint := keys.fingerprint():
+                if keys.earlier and keys.earlier.fingerprint == fingerprint:
+                    connection.execute(delete(Fingerprint).filter_by(**keys.earlier.model_dump()))
+                connection.execute(insert(Fingerprint), {"fingerprint": fingerprint, "import_id": file.id})
+            self._copy(self._staged)
+            change_counts(connection, changes)
+            connection.execute(delete(UnfinishedImport).filter_by(id=file.id))
+
+    def _be_alone(self) -> None:
+        if not self._is_alone:
+            self._held.enter_context(unfinished.alone(self._store))
+            self._is_alone = True
+
+    def _copy_a_turn(self) -> None:
+        self._be_alone()
+        with self._turns.take():
+            if not self._copied:
+                self._connection.execute(insert(UnfinishedImport), {"id": self._file.id})
+            while True:
+                self._copy(min(self._copied + unfinished.ROWS_A_STEP, self._checked))
+                if self._copied == self._checked or not self._turns.has_time:
+                    break
+
+    def _copy(self, last: int) -> None:
         new = self._votes.c
-        imported = (
-            select(col(Vote.id), col(Vote.key))
-            .join_from(Vote, Battle)
-            .where(
-                col(Vote.pool) == self._pool, col(Vote.judge).in_(judges), col(Vote.judge_version).is_(None)
-            )
-        )
-        return [
-            vote_id
-            for stored, staged in ((Battle.id, new.battle_id), (Battle.key, new.revises))
-            for vote_id, key in self._connection.execute(
-                imported.where(tuple_(col(Vote.judge), col(stored)).in_(select(new.judge, staged)))
-            )
-            if key not in self._repeated
-        ]
+        both = {"pool": literal(self._file.pool, AnyText), "import_id": literal(self._file.id)}
+        battles = {name: new[name] for name in _BATTLE} | {"id": new.battle_id, "key": new.battle_key}
+        votes = {name: new[name] for name in (*_VOTE, "key", "battle_id")} | {"created_at": new.time}
+        for table, own in ((Battle, battles), (Vote, votes)):
+            rows = select(*own.values(), *both.values()).where(new.place.between(self._copied + 1, last))
+            copy = insert_into(self._connection, table).from_select([*own, *both], rows.order_by(new.place))
+            self._connection.execute(copy.on_conflict_do_nothing() if table is Battle else copy)
+        self._copied = last
+
+    def close(self) -> None:
+        with self._held:
+            self._thread.shutdown(cancel_futures=True)
+            self._connection.invalidate()  # so that it really closes, and its temporary table goes with it
+            if self._is_alone and self._store.is_sqlite:
+                unfinished.sweep(self._store)
 
 
 def _bound(column: Column[Any], cells: tuple[Any, ...], dialect: Dialect) -> Iterable[Any]:
@@ -189,12 +248,15 @@ def _bound(column: Column[Any], cells: tuple[Any, ...], dialect: Dialect) -> Ite
 
 
 @contextmanager
-def staging(store: Store, pool: str) -> Iterator[Stage]:
-    with store.read(), store.engine.connect() as connection:  # `read` words the database's errors
+def staging(store: Store, file: ImportedFile, preview: bool) -> Iterator[Stage]:
+    with store.plain_errors(), store.engine.connect() as connection:
+        stage = Stage(store, connection, file, ahead=not preview)
         try:
-            if store.is_sqlite:
-                with connection.begin():
-                    connection.exec_driver_sql(f"PRAGMA main.cache_size = -{_SQLITE_CACHE_KB}")
-            yield Stage(connection, pool)
+            yield stage
+        except exc.IntegrityError as error:
+            raise Conflict(
+                "Some of these votes were stored while the file was being read. Nothing was imported. "
+                "Import it again to add the rest."
+            ) from error
         finally:
-            connection.invalidate()  # so that it really closes, and its temporary table goes with it
+            stage.close()

@@ -51,6 +51,8 @@ _LOST = ("loser", "loser_model", "losing_model", "model_loser", "rejected_model"
 _GAMES = ("g1_winner", "g2_winner")  # FastChat's judge, asked in both orders
 _HEADER = (*COLUMNS["model_a"], *COLUMNS["model_b"], *_WON, *_LOST, *ONE_HOT)
 _SESSION = "evaluation_session_id"  # one person's sitting, where the voter is not given
+_IDS = ("id", "question", "category", "language")
+_FLAT = {"model_a", "model_b", "winner", "voter", "judge", *_IDS}
 _FURTHER = {
     "conversation A": ("conversation_a",),
     "conversation B": ("conversation_b",),
@@ -123,12 +125,16 @@ class VoteFile:
 
     def _ballots(self) -> Iterator[tuple[Ballot, Row, str | None]]:
         """Each vote with its row, and the column that holds its time."""
-        labels, columns = None, {}
+        labels, columns, is_flat = None, {}, False
         for row in self._rows:
             if row.labels is not labels:
                 labels, columns = row.labels, layout(row.labels)
                 self._look_for_a_judge(row, columns)
-            if "model_a" in columns and "model_b" in columns:
+                is_flat = columns.keys() - _FLAT <= {"time"} and labels.keys() <= {*columns.values()}
+                is_flat &= columns.keys() >= {"model_a", "model_b", "winner"}
+            if is_flat:
+                yield self._flat(row, columns), row, columns.get("time")
+            elif "model_a" in columns and "model_b" in columns:
                 if "winner" not in columns and "error" in map(row.trimmed, _GAMES):
                     self._unjudged += 1
                 elif ballot := self._battle(row, columns):
@@ -151,10 +157,21 @@ class VoteFile:
         elif is_model_name(self.name) and not re.search(r"human|vs|llm(?!.?judge)", self.name.casefold()):
             self.judge_sign = "it is named after a model and names no voters"
 
+    def _flat(self, row: Row, columns: dict[str, str]) -> Ballot:
+        """As `_battle`, for a row with nothing but names and ids: files of millions are like that."""
+        model_a, model_b = _name(row, columns["model_a"]), _name(row, columns["model_b"])
+        ballot = Ballot(model_a, model_b, read_winner(row, columns["winner"], model_a, model_b))
+        for field in _IDS:
+            if field in columns:
+                setattr(ballot, field, read_id(row, columns[field]))
+        self._add_voter(ballot, row, columns)
+        ballot.set_texts(None, None)
+        return ballot
+
     def _battle(self, row: Row, columns: dict[str, str]) -> Ballot | None:
         model_a, model_b = _name(row, columns["model_a"]), _name(row, columns["model_b"])
         ballot = _outcome(row, columns, model_a, model_b)
-        for field in ("id", "question", "category", "language"):
+        for field in _IDS:
             if field in columns:
                 setattr(ballot, field, read_id(row, columns[field]))
         for field in ("turn", "count"):
@@ -216,7 +233,7 @@ def _name(row: Row, column: str) -> str:
     name = read_name(row, column)
     if not name:
         raise row.error(f"{column} is blank. Give each vote both models' names.")
-    if len(name) > LONGEST_NAME or isinstance(row.values[column], list | dict):
+    if len(name) > LONGEST_NAME or isinstance(row.values[column], (list, dict)):
         raise row.error(f"{column} must be a model's name, of at most {LONGEST_NAME} characters.")
     return name
 

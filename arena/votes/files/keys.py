@@ -13,6 +13,8 @@ from arena.votes.ballot import Ballot
 from arena.wording import count
 
 SALT_LENGTH = 16  # of an unnamed vote's key, which goes on with its place in the file
+_BLANK = [None] * 4
+_NOTHING = ascii(_BLANK)
 
 
 class Keys(NamedTuple):
@@ -54,11 +56,14 @@ class VoteKeys:
         return Keys(key, ballot.id, same, same if revises else None, unnamed)
 
     def _named(self, ballot: Ballot) -> tuple[str, str]:
+        # As _digest would write these parts, in half the time.
         which = ballot.id or [ballot.style_a, ballot.style_b, ballot.conversation_a, ballot.conversation_b]
-        battle = _digest(self._pool, ballot.question, ballot.turn, ballot.model_a, ballot.model_b, which)
+        who = f"{ballot.model_a!a}, {ballot.model_b!a}, {_NOTHING if which == _BLANK else ascii(which)}"
+        battle = _hash(f"({self._pool!a}, {ballot.question!a}, {ballot.turn}, {who})")
         moment = ballot.time and round(ballot.time, 3)
-        sure = () if ballot.confidence is None else (ballot.confidence,)
-        vote = _digest(battle, ballot.judge, ballot.voter, ballot.winner, ballot.count, moment, *sure)
+        sure = "" if ballot.confidence is None else f", {ballot.confidence!a}"
+        cast = f"{ballot.judge!a}, {ballot.voter!a}, {ballot.winner!a}, {ballot.count}, {moment!a}{sure}"
+        vote = _hash(f"({battle!a}, {cast})")
         earlier = self._seen[vote] = self._seen.get(vote, -1) + 1  # two equal rows are two votes
         key = vote.hex() + (f"-{earlier}" if earlier else "")
         return battle.hex() if ballot.id or ballot.question else key, key
@@ -86,4 +91,8 @@ class VoteKeys:
 
 
 def _digest(*parts: object) -> bytes:
-    return hashlib.blake2b(ascii(parts).encode(), digest_size=12).digest()
+    return _hash(ascii(parts))
+
+
+def _hash(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=12).digest()

@@ -42,11 +42,15 @@ def side_named(label: str) -> Winner | None:
 
 def read_name(row: Row, column: str) -> str:
     """With plain single spaces, so that one model does not become two."""
-    return " ".join((row.trimmed(column) or "").split())
+    text = row.values.get(column)
+    return " ".join((text if type(text) is str and text.isascii() else row.trimmed(column) or "").split())
 
 
 def read_id(row: Row, column: str) -> str | None:
     """pandas writes 81 as 81.0 in a column that has a blank."""
+    text = row.values.get(column)
+    if type(text) is str and text.isascii() and text.isalnum():
+        return text
     text = row.trimmed(column)
     return text[:-2] if text and text.endswith(".0") and text[:-2].isdigit() else text
 
@@ -100,6 +104,9 @@ def with_times(votes: Iterable[tuple[Ballot, Row, str | None]]) -> Iterator[Ball
     doubtful: tuple[Row, str] | None = None
     for vote in votes:
         ballot, row, column = vote
+        if not (column or waiting):
+            yield ballot
+            continue
         if column and (found := _DAY_AND_MONTH.search(row.text(column) or "")):
             first, second = int(found[1]), int(found[3])
             if max(first, second) > 12:

@@ -2,16 +2,18 @@ import json
 from pathlib import Path
 
 import pytest
-from sqlalchemy import event, func
+from sqlalchemy import event, func, text
 from sqlmodel import select
 
 from arena.errors import Conflict, InputError, StoreUnavailable
+from arena.store.backup import back_up
 from arena.store.votes import Battle, Vote
-from arena.votes import staging
+from arena.votes import staging, unfinished
 from arena.votes.boards import BoardQuery, leaderboard
 from arena.votes.counts import Pool, pools
 from arena.votes.export import export_votes
 from arena.votes.importing import Target, import_votes
+from arena.votes.pools import delete_from_pool
 from tests.support.votes import cast, load
 
 WIN, LOSS = ({"model_a": "x", "model_b": "y", "winner": winner} for winner in ("model_a", "model_b"))
@@ -130,7 +132,7 @@ def test_an_export_imports_as_the_same_votes(either_database, service, name):
     assert import_votes(service, Path(name), Target("copy"))["added"] == 4
     for table, differing in (
         (Vote, {"id", "key", "battle_id", "pool", "import_id"}),
-        (Battle, {"id", "pool", "key"}),
+        (Battle, {"id", "pool", "key", "import_id"}),
     ):
         rows = stored(service, table)
         original, copy = (
@@ -176,3 +178,60 @@ def test_ctrl_c_or_a_lost_database_ends_plainly_and_stores_nothing(postgres_url,
 def test_names_that_a_database_cannot_hold_come_back_whole(either_database, service):
     load(service, [WIN | {"model_a": "x\x00\uffff", "question_id": n} for n in (1, 2)])
     assert leaderboard(service, BoardQuery("p"))["models"][0]["model"] == "x\x00\uffff"
+
+
+@pytest.fixture
+def short_turns(monkeypatch):
+    for module, name, value in (
+        (staging, "_ROWS_AT_ONCE", 5),
+        (staging, "_ROWS_A_TURN", 10),
+        (unfinished, "ROWS_A_STEP", 4),
+        (unfinished, "TURN_SECONDS", 0),
+        (unfinished, "_PAUSE_SECONDS", 0),
+    ):
+        monkeypatch.setattr(module, name, value)
+
+
+def written(service):
+    with service.store.read() as session:
+        tables = ("votes", "battles", "unfinished_imports")
+        return [session.scalar(text(f"SELECT count(*) FROM {table}")) for table in tables]
+
+
+NUMBERED = [(WIN if n % 3 else LOSS) | {"question_id": n % 25, "voter": f"v{n}"} for n in range(60)]
+
+
+@pytest.mark.parametrize("rows", [NUMBERED, [*NUMBERED[:30], WIN, *NUMBERED[30:]]])
+def test_nobody_sees_or_waits_for_an_import_that_is_stored_in_turns(service, short_turns, monkeypatch, rows):
+    load(service, rows[:3])
+    turn, seen = staging.Stage._copy_a_turn, []
+
+    def watched(stage):
+        turn(stage)
+        cast(service, "x", "y", "a")
+        ours = [[row for row in stored(service, table) if row.pool == "p"] for table in (Vote, Battle)]
+        seen.append((*map(len, ours), leaderboard(service, BoardQuery("p"))["votes"]))
+
+    monkeypatch.setattr(staging.Stage, "_copy_a_turn", watched)
+    assert load(service, rows)["added"] == len(rows) - 3
+    assert len(seen) > 10 and set(seen) == {(3, 3, 3)} and written(service)[2] == 0
+    votes = sorted((vote for vote in stored(service, Vote) if vote.pool == "p"), key=lambda vote: vote.id)
+    assert [vote.voter for vote in votes] == [row.get("voter") for row in rows]
+    assert leaderboard(service, BoardQuery("p", cluster="none"))["votes"] == len(rows)
+
+
+@pytest.mark.parametrize("then", ["nothing", "import", "delete"])
+def test_what_a_failed_or_killed_import_wrote_is_never_seen_and_is_swept(service, short_turns, then):
+    load(service, NUMBERED[:3])
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="line 61"):
+        patch.setattr(staging, "_BATCHES_AHEAD", 0)
+        if then != "nothing":  # as after kill -9
+            patch.setattr(unfinished, "sweep", lambda _: None)
+        load(service, [*NUMBERED, WIN | {"winner": "?"}])
+    assert (written(service) == [3, 3, 0]) == (then == "nothing")
+    assert back_up(service.store, Path("backup.db"))["votes"] == 3
+    assert export_votes(service, Path("out.csv"), "p")["rows"] == 3
+    if then == "import":
+        assert load(service, NUMBERED)["added"] == 57 and written(service) == [60, 25, 0]
+    if then == "delete":
+        assert delete_from_pool(service, "p", preview=False)["votes"] == 3 and written(service) == [0, 0, 0]
