@@ -13,13 +13,18 @@ HUMAN = ""  # Vote.judge of a person's vote
 LABEL = "label"  # Vote.excluded of a vote on one answer, which no rating counts
 _IMPORTED = {"info": {"imported": True}}
 _HAS_VOTER = text("voter IS NOT NULL")
+_HAS_COST = text("cost_a IS NOT NULL OR cost_b IS NOT NULL")
 
 
 class Battle(SQLModel, table=True):
     """Two models' answers to one prompt, in the order shown. Or one answer alone, which takes labels."""
 
     __tablename__ = "battles"
-    __table_args__ = (Index(None, "pool", "question"), _IMPORTED)
+    __table_args__ = (
+        Index(None, "pool", "question"),
+        Index("ix_battles_costed", "pool", sqlite_where=_HAS_COST, postgresql_where=_HAS_COST),
+        _IMPORTED,
+    )
 
     id: str = Field(primary_key=True)
     pool: str = Field(sa_type=AnyText)

@@ -69,7 +69,6 @@ def _waiting_table() -> Table:
 class Stage:
     def __init__(self, store: Store, connection: Connection, file: ImportedFile, ahead: bool) -> None:
         self._store, self._connection, self._file, self._votes = store, connection, file, _waiting_table()
-        self._turns = unfinished.Turns(connection)
         self._thread = ThreadPoolExecutor(1, "arena-import")
         self._sent: deque[Future[None]] = deque()
         self._held = ExitStack()
@@ -80,6 +79,7 @@ class Stage:
         self._repeated: set[str] = set()  # the keys of the stored verdicts that the file has too
         with connection.begin():
             self._votes.create(connection)
+        self._turns = unfinished.Turns(connection)
 
     def add(self, ballot: Ballot, keys: Keys) -> None:
         self._staged += 1
@@ -230,6 +230,7 @@ class Stage:
         for table, own in ((Battle, battles), (Vote, votes)):
             rows = select(*own.values(), *both.values()).where(new.place.between(self._copied + 1, last))
             copy = insert_into(self._connection, table).from_select([*own, *both], rows.order_by(new.place))
+            copy = copy.prefix_with("OR FAIL", dialect="sqlite")  # see unfinished.Turns
             self._connection.execute(copy.on_conflict_do_nothing() if table is Battle else copy)
         self._copied = last
 

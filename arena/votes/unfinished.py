@@ -1,12 +1,13 @@
 """SQLite has one writer, so a large import is stored in short turns, between which others write.
 
-Until its last turn it is an UnfinishedImport, whose rows no query sees. If it never gets there, they are swept.
+Until its last turn it is an UnfinishedImport, whose rows no query sees. If it fails, they are swept.
 """
 
 import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, delete, select, text
@@ -24,13 +25,17 @@ _CACHE_KB = 300_000  # holds the indexes, which are filled in random order
 
 
 class Turns:
-    """Write transactions that leave room for others."""
+    """Write transactions that leave room for others. Invalidate the connection afterwards.
+
+    A statement that could be undone alone first saves each page that it changes, which for indexes of hashes
+    is several pages a row. So foreign keys are not checked, and a copy says OR FAIL.
+    """
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._began, self._unlocked = connection, 0.0, 0.0
         if connection.dialect.name == "sqlite":
-            with connection.begin():
-                connection.exec_driver_sql(f"PRAGMA main.cache_size = -{_CACHE_KB}")
+            driver: Any = connection.connection.driver_connection  # these need to be outside a transaction
+            driver.executescript(f"PRAGMA main.cache_size = -{_CACHE_KB}; PRAGMA foreign_keys = OFF")
 
     @contextmanager
     def take(self) -> Iterator[None]:
@@ -75,12 +80,14 @@ def sweep(store: Store) -> None:
     for import_id in abandoned:
         log.info("Removing what an unfinished import wrote")
         with store.plain_errors(), store.engine.connect() as connection:
-            turns = Turns(connection)
-            for table in ("votes", "battles"):
-                _remove(connection, turns, table, import_id)
-            with turns.take():
-                connection.execute(delete(UnfinishedImport).filter_by(id=import_id))
-            connection.invalidate()  # so that its large cache goes
+            try:
+                turns = Turns(connection)
+                for table in ("votes", "battles"):
+                    _remove(connection, turns, table, import_id)
+                with turns.take():
+                    connection.execute(delete(UnfinishedImport).filter_by(id=import_id))
+            finally:
+                connection.invalidate()
 
 
 def _remove(connection: Connection, turns: Turns, table: str, import_id: str) -> None:
