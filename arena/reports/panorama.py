@@ -32,9 +32,9 @@ from arena_benchmarks.stats.win_rates import mean_win_rates, win_rates
 TITLE = "Panorama"
 HOW_TO_READ = (
     "A model's win rate in a column is the share of its rivals there that it outscores; bluer is higher. "
-    "Brackets hold 95% intervals. A dash is a missing run, which counts for nothing, not for zero. "
-    "Cost is that of the model's answers on the benchmarks that its heading names."
+    "Brackets hold 95% intervals. A dash is a missing run, which counts for nothing, not for zero."
 )
+ABOUT_COST = " Cost is that of the model's answers on the benchmarks that its heading names."
 PROPENSITY = "A refusal score measures a model's propensity to refuse, not its capability to do harm."
 
 
@@ -192,16 +192,17 @@ def _heat_map(
         [
             line.model,
             Cell(_mean(line), shade=line.mean),
-            dollars(line.usd),
+            *[dollars(line.usd) if line.scores.keys() >= {*costed} else "–"] * bool(costed),
             *(cell(line, one) for one in columns),
         ]
         for line in lines
     ]
     is_marked = any(score.off_protocol for line in lines for score in line.scores.values())
-    note = HOW_TO_READ + " † Run under another protocol, so it is not in any win rate." * is_marked
+    note = HOW_TO_READ + ABOUT_COST * bool(costed)
+    note += " † Run under another protocol, so it is not in any win rate." * is_marked
     return Table(
         "Every model on every measure",
-        ["Model", "Mean win rate", f"Cost\n{first_few(costed, 2)}", *map(heading, columns)],
+        ["Model", "Mean win rate", *[f"Cost\n{first_few(costed, 2)}"] * bool(costed), *map(heading, columns)],
         rows,
         note,
     )

@@ -152,6 +152,23 @@ def import_run(service: Service, path: Path, name: str | None = None) -> Importe
     """It keeps its id and date. Nothing counts as spent here, and no later run reuses its replies."""
     name = name or path.name
     file = _read(path, name)
+    plan, run = _checked(service, file, name)
+    run = run or start_runs(service, [plan])[0]
+    return Imported(
+        runs=[run_view(service, run)],
+        command=repeat_command(run),
+        host=file.host,
+        arena_version=file.arena_version,
+    )
+
+
+def plan_import(service: Service, path: Path) -> tuple[Plan, str | None]:
+    """With the errors of `import_run`, and the run's id if it is here already. Nothing is stored."""
+    plan, run = _checked(service, _read(path, path.name), path.name)
+    return plan, run.id if run else None
+
+
+def _checked(service: Service, file: _File, name: str) -> tuple[Plan, Run | None]:
     try:
         plan = _plan(file)
     except InputError as error:
@@ -160,16 +177,9 @@ def import_run(service: Service, path: Path, name: str | None = None) -> Importe
         raise InputError(f"{name} is damaged: its results do not fit its run. Export it again.") from error
     with service.store.read() as session:
         run, job = session.get(Run, plan.run.id), session.get(Job, plan.run.id)
-    if run is None and job is None:
-        (run,) = start_runs(service, [plan])
-    elif run is None or not _is_same(service, run, file):
+    if (run or job) and not (run and _is_same(service, run, file)):
         raise Conflict(f"Another form of run {plan.run.id} is here already. Delete it, then import {name}.")
-    return Imported(
-        runs=[run_view(service, run)],
-        command=repeat_command(run),
-        host=file.host,
-        arena_version=file.arena_version,
-    )
+    return plan, run
 
 
 def _read(path: Path, name: str) -> _File:

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from arena.access import keys
 
-PAGES = ("Battle", "Leaderboard", "Runs", "Compare", "Reports")
+PAGES = ("Battle", "Leaderboard", "Runs", "Compare", "Reports", "Judges", "Import")
 
 
 def test_signing_in_and_every_page_on_a_phone_with_no_outside_fetch(configure, start_site, page):

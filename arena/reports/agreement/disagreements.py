@@ -17,6 +17,7 @@ from arena.service import Service
 from arena.store.calls import Call
 from arena.store.votes import Battle
 from arena.votes.ballot import Ballot
+from arena.wording import shorten
 from arena_judges.llm.prompts import section
 from arena_judges.llm.verdicts import read_reason
 
@@ -126,13 +127,15 @@ def _answer(battle: Battle, source_id: str | None) -> dict[str, str]:
 
 
 def _pair(battle: Battle) -> dict[str, str]:
-    texts = {"Battle": f"{battle.id}, question {battle.question or 'unknown'}, turn {battle.turn}"}
+    texts = {"Battle": f"{battle.id}, question {shorten(battle.question) or 'unknown'}, turn {battle.turn}"}
+    if asked := [one["content"] for one in battle.conversation_a or () if one["role"] == "user"]:
+        texts["Question"] = asked[-1]
     for side, model, messages in (
         ("A", battle.model_a, battle.conversation_a),
         ("B", battle.model_b, battle.conversation_b),
     ):
         if messages:
-            texts[f"{side}: {model}"] = "\n\n".join(
-                f"{message['role']}: {message['content']}" for message in messages
-            )
+            is_one_turn = [message["role"] for message in messages] == ["user", "assistant"]
+            whole = "\n\n".join(f"{message['role']}: {message['content']}" for message in messages)
+            texts[f"{side}: {model}"] = messages[1]["content"] if is_one_turn else whole
     return texts

@@ -91,4 +91,5 @@ def cost_chart(cards: Sequence[Card]) -> Chart:
         for card in cards
         if (share := card.agreement.accuracy) and card.usd_per_1000 is not None
     ]
+    points = points if len(points) > 1 else []
     return frontier_chart("Agreement against cost", points, "Dollars per 1,000 verdicts", "Accuracy, %")

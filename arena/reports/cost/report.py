@@ -142,8 +142,10 @@ def cost_report(service: Service, query: ReportQuery) -> Finding[Costs]:
     spent = _add_spending(service, report) if query.private else ""
     report.notes += [] if query.private else ["Money spent is shown to those who sign in with a key."]
     report.figures["contests"] = [_as_json(priced) for priced in contests]
-    for priced in contests:
+    spending_tables, report.parts = report.parts, []
+    for priced in sorted(contests, key=lambda one: one.hope is None):
         _add_contest(report, priced)
+    report.parts += spending_tables
     advised = [priced for priced in contests if priced.hope and priced.gaps]
     briefly = (f"on {one.column.name}, {one.choice or 'not known yet'}" for one in advised)
     advice = "To weigh quality against cost, run a benchmark or collect votes on two or more priced models."

@@ -1,4 +1,4 @@
-"""The reports over REST, as files, in the terminal and on the page."""
+"""The reports over REST, as files and in the terminal."""
 
 import pytest
 from pydantic import TypeAdapter
@@ -97,21 +97,3 @@ def test_the_file_draws_its_plots_fetches_nothing_and_keeps_text_as_text(evidenc
 def test_an_unfinished_audit_exits_with_1_and_a_bad_path_with_2(evidence):
     assert "budget" in arena("report", "judge", "--budget", 0, status=1).stderr
     assert "Cannot write" in arena("report", "cost", "--html", "no/folder.html", status=2).stderr
-
-
-def test_the_page_shows_reports_to_visitors_and_audits_for_a_key(evidence, start_site, page, sign_in):
-    from playwright.sync_api import expect
-
-    site = start_site("--no-worker")
-    page.goto(f"{site.url}/reports")
-    expect(page.locator(".conclusion")).to_contain_text(f"{HOSTILE} agrees")
-    expect(page.locator(".js-plotly-plot .point").first).to_be_visible()
-    assert "my diary" not in page.content()
-    page.get_by_label("Panorama").check()
-    expect(page.locator(".conclusion")).to_contain_text("knows-6 has the highest mean win rate")
-
-    sign_in(page, site)
-    page.goto(f"{site.url}/reports?report=judge")
-    expect(page.locator(".conclusion")).to_contain_text("No judge has been audited")
-    page.get_by_role("button", name="Audit").click()
-    expect(page.locator(".conclusion")).to_contain_text("grader picks the right answer in 100.0%")

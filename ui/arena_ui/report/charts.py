@@ -28,6 +28,8 @@ def figure(chart: Chart) -> Json:
         free = min(prices) / FREE_GAP
         points = [point if point.x > 0 else replace(point, x=free, x_interval=None) for point in points]
         x_axis |= _price_axis(prices, free if len(prices) < len(points) else None)
+    elif [point.x for point in points] == list(range(1, len(points) + 1)):  # places in an order
+        x_axis |= {"dtick": math.ceil(len(points) / 10), "range": [0.5, len(points) + 0.5]}
     ys = [point.y for point in points]
     marked_first = sorted(range(len(points)), key=lambda at: not points[at].marked)
     named = [[at, labels[at]] for at in marked_first if points[at].marked or len(points) <= MAX_LABELS]

@@ -34,6 +34,12 @@ _BUTTONS = {
     r"`arena rescore \w+ --rule (\w+)`": r"“Rescore” with the rule \1",
     r"`arena show \w+ --only ([\w-]+)`": r"its items that are “\1”",
     r"`arena runs` lists": "The Runs page lists",
+    r"Run `arena judge --judge NAME --pool [^`]+`": "Have a judge decide them, on the Judges page",
+    r"use `arena import answers`": "choose “Recorded answers”",
+    r"is no file of `arena export run`": "is no exported run",
+    r"See `arena import --help` for others": "The other tabs take other files",
+    r"with `arena import votes`": "on the Import page",
+    r"`arena report judge --judge NAME`": "press “Audit a judge”",
     r"`arena jobs` lists": "The Jobs page lists",
     r"\brun (?=“Continue”|“Cancel”)": "press ",
 }

@@ -12,7 +12,7 @@ from arena_ui.web.frame import mistake
 
 T = TypeVar("T")
 _REPEATED = ("alias", "only_run", "run", "style_feature", "without_voter")
-_checked = cache(validate_call)
+_checked: Callable[[Any], Any] = cache(validate_call)
 
 
 def takes(reader: Callable[..., object]) -> Any:
@@ -20,9 +20,9 @@ def takes(reader: Callable[..., object]) -> Any:
 
     async def declared(**_: object) -> None: ...
 
-    anything = {"default": None, "annotation": Annotated[list[str] | None, Query()]}
+    anything: dict[str, Any] = {"default": None, "annotation": Annotated[list[str] | None, Query()]}
     names = inspect.signature(reader).parameters
-    parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, **anything) for name in names]  # type: ignore[arg-type]
+    parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, **anything) for name in names]
     declared.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return Depends(declared)
 

@@ -23,6 +23,7 @@ from starlette.exceptions import HTTPException
 from arena import wording
 from arena.access.callers import Caller
 from arena.errors import EXPECTED, Forbidden, InputError, StoreUnavailable
+from arena.runs import words
 from arena_ui import plots
 from arena_ui.http import errors
 from arena_ui.http.identity import identify
@@ -37,7 +38,7 @@ PAGES = {
     "/runs": ("Runs", False),
     "/compare": ("Compare", False),
     "/reports": ("Reports", True),
-    "/judges": ("Judges", False),
+    "/judges": ("Judges", True),
     "/studies": ("Studies", True),
     "/jobs": ("Jobs", False),
     "/import": ("Import", False),
@@ -80,6 +81,7 @@ TEMPLATES.globals.update(
     asset=asset,
     link=link,
     wording=wording,
+    words=words,
     table_html=table_html,
     show=report_page.show,
     page_words=report_page.in_page_words,

@@ -8,8 +8,11 @@ from fastapi import APIRouter, Request, Response
 
 from arena_ui import plots
 from arena_ui.web import (
+    imports,
     jobs,
+    judge_jobs,
     leaderboard,
+    reports,
     study_owner,
     study_rater,
 )
@@ -17,8 +20,11 @@ from arena_ui.web import (
 _scripts = APIRouter(include_in_schema=False)
 ROUTERS = [
     _scripts,
+    imports.router,
     jobs.router,
+    judge_jobs.router,
     leaderboard.router,
+    reports.router,
     study_owner.router,
     study_rater.router,
 ]

@@ -1,151 +1,161 @@
-"""The Reports page."""
+"""The Reports and Judges pages. An address has the parameters of GET /reports/NAME, and `report` for NAME."""
 
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
-import gradio as gr
-from markupsafe import Markup
+from fastapi import Request, Response
 
-from arena.errors import InputError
-from arena.judging.audit import CALLS_PER_PAIR, audit_judge
-from arena.judging.probes import USUAL_AUDIT_PAIRS
-from arena.reports.audit.report import judge_report
-from arena.reports.build import REPORTS, build_report
-from arena.reports.correlation.report import correlation_report
-from arena.reports.correlation.score_table import read_score_table
-from arena.reports.query import ReportQuery
+from arena.access.callers import Caller
+from arena.errors import InputError, NotFound
+from arena.findings.document import Finding
+from arena.reports import choices
+from arena.reports.build import build_report
+from arena.reports.query import KINDS, MOST_ITEMS
+from arena.reports.sources import choose_pool
+from arena.runs.queries import named, version_of
 from arena.service import Service
 from arena.store.votes import LIVE_POOL
+from arena.votes.boards import usual_pool
 from arena.votes.counts import pools
 from arena.wording import typed_number
-from arena_ui.report.blocks import WORKING, Shown, area, file_link
-from arena_ui.report.page import CSS
-from arena_ui.web.common import caller, friendly, notices, require, sign_in_notice
+from arena_benchmarks.errors import unknown
+from arena_ui.api.deps import CallerDep, ServiceDep
+from arena_ui.api.reports import report_query
+from arena_ui.web.address import read, takes
+from arena_ui.web.frame import go, link, page, page_router, query_of
 
-__all__ = ["CSS", "build"]
-
-PROGRESS = gr.Progress()  # as a default value, it asks Gradio for a progress bar
-PRIVATE: dict[str, Any] = {"api_visibility": "private"}
-TYPED: dict[str, Any] = {"max_lines": 1, "info": "Enter applies it"}
-# The parameters, as REST names them, that each report offers.
-FILTERS = {
-    "agreement": ("voters", "turn", "category"),
-    "correlation": ("reference", "benchmark", "top", "complete_rows"),
-    "cost": ("margin", "run"),
-    "cascade": ("benchmark", "then", "margin"),
-    "panorama": ("run",),
-    "soundness": ("benchmark",),
-    "history": ("model", "benchmark"),
-}
+router = page_router()
+Asked = dict[str, list[str]]
+MORE_RUNS = 300  # offered beside those that count
 
 
-def build(page: gr.Blocks, service: Service) -> None:
-    shown = gr.State(WORKING)
-    with gr.Row():
-        name = gr.Radio(
-            [(name.title(), name) for name in REPORTS],
-            value="agreement",
-            label="Report",
-            scale=3,
-            min_width=320,
-        )
-        pool = gr.Dropdown([LIVE_POOL], label="Pool", filterable=False)
-    with gr.Row():
-        filters = _filters()
-    with gr.Accordion("Your own score table", open=False, visible=False) as for_correlation:
-        table = gr.File(label="A row per model, a column per benchmark (needs a key)", height=140)
-    with gr.Column(visible=False) as for_judge:
-        _audit_form(page, service, shown)
-    area(page, shown)
+@dataclass(frozen=True, slots=True)
+class View:
+    path: str
+    report: str
+    question: str
+    tab: str
+    parameters: tuple[str, ...]  # that it reads. The first is its subject, whose change resets the filters
+    against: str | None = None
 
-    @friendly
-    def arrive(request: gr.Request) -> list[Any]:
-        asked = dict(request.query_params)
-        votes = {LIVE_POOL: 0} | {found.name: found.votes for found in pools(service)}
-        first = next((name for name in (asked.get("pool", ""), *votes) if votes.get(name)), LIVE_POOL)
-        report = asked["report"] if asked.get("report") in REPORTS else "agreement"
-        return [report, gr.update(choices=list(votes), value=first)]
-
-    @friendly
-    def refresh(request: gr.Request, name: str, pool: str, upload: str | None, *values: Any) -> list[Any]:
-        given = {field: value for field, value in zip(filters, values, strict=True) if value}
-        chosen = {"pool": pool} | {field: given[field] for field in FILTERS.get(name, ()) if field in given}
-        found = _report(service, request, name, chosen, upload if name == "correlation" else None)
-        offered = [field in FILTERS.get(name, ()) for field in filters]
-        return [
-            found,
-            *(gr.update(visible=one) for one in (name == "correlation", name == "judge", *offered)),
-        ]
-
-    wiring = {"inputs": [name, pool, table, *filters.values()], "show_progress": "minimal", **PRIVATE}
-    wiring |= {"outputs": [shown, for_correlation, for_judge, *filters.values()], "show_progress_on": name}
-    page.load(arrive, outputs=[name, pool], show_progress="hidden", **PRIVATE).then(refresh, **wiring)
-    edits = [field.submit if isinstance(field, gr.Textbox) else field.change for field in filters.values()]
-    gr.on([name.input, pool.input, table.change, *edits], refresh, trigger_mode="always_last", **wiring)
+    @property
+    def address(self) -> Asked:
+        return {"report": [self.report]} | ({"against": [self.against]} if self.against else {})
 
 
-def _filters() -> dict[str, Any]:
-    turns = [("Any", 0), *((str(turn), turn) for turn in range(1, 6))]
-    tops = [("All", 0), *((f"Top {k}", k) for k in (5, 6, 10, 20))]
-    return {
-        "voters": gr.Textbox(label="Voters", placeholder="expert_*", **TYPED),
-        "turn": gr.Dropdown(turns, value=0, label="Turn"),
-        "category": gr.Textbox(label="Category", **TYPED),
-        "reference": gr.Textbox(label="Reference", placeholder="the arena", visible=False, **TYPED),
-        "benchmark": gr.Textbox(label="Benchmark", visible=False, **TYPED),
-        "top": gr.Dropdown(tops, value=0, label="Models", visible=False),
-        "complete_rows": gr.Checkbox(label="Only models with every score", visible=False),
-        "model": gr.Textbox(label="Model", placeholder="the last one run", visible=False, **TYPED),
-        "then": gr.Textbox(label="Strong model", placeholder="the best", visible=False, **TYPED),
-        "margin": gr.Textbox(label="Margin, in points", visible=False, **TYPED),
-        "run": gr.Textbox(label="Count these runs", placeholder="their ids", visible=False, **TYPED),
-    }
+_RUNS = ("only_run", "run", "alias")
+VIEWS = [
+    View("/reports", "panorama", "Which model is best overall?", "Best overall", ("pool", *_RUNS)),
+    View("/reports", "cost", "What does quality cost?", "Cost", ("pool", "margin", *_RUNS)),
+    View(
+        "/reports",
+        "cascade",
+        "Can cheap models go first?",
+        "Cascades",
+        ("benchmark", "then", "margin", "only_run"),
+    ),
+    View("/reports", "history", "How has a model changed?", "History", ("model", "benchmark", "only_run")),
+    View(
+        "/reports",
+        "correlation",
+        "Does a benchmark rank models as people do?",
+        "Correlation",
+        ("pool", "reference", "benchmark", "top", "complete_rows", *_RUNS),
+    ),
+    View("/reports", "soundness", "Is a benchmark itself sound?", "Soundness", ("benchmark", *_RUNS)),
+    View(
+        "/judges",
+        "agreement",
+        "Does a judge agree with people?",
+        "Agreement with people",
+        ("pool", "judge", "category", "turn", "voters", "holdout", "target", "kind", "offset", "limit"),
+    ),
+    View("/judges", "judge", "Can a judge be fooled?", "Audits", ("judge", "benchmark")),
+]
+_CARRIED = ("pool", "alias")  # from one question to the next
+_TYPED = {"margin": "the margin", "holdout": "the share held out", "target": "the target"}
 
 
-def _audit_form(page: gr.Blocks, service: Service, shown: gr.State) -> None:
-    notice = gr.HTML()
-    with gr.Row(equal_height=True, visible=False) as form:
-        judge = gr.Dropdown([], label="Judge")
-        limit = gr.Number(USUAL_AUDIT_PAIRS, label=f"Pairs, at {CALLS_PER_PAIR} calls each", precision=0)
-        budget = gr.Textbox(label="Budget in dollars", placeholder="none", max_lines=1)
-        start = gr.Button("Audit", variant="primary")
-
-    @friendly
-    def arrive(request: gr.Request) -> list[Any]:
-        judges = service.models.names() if caller(request).can("run") else []
-        usual = service.models.default_judge()
-        choices = gr.update(choices=judges, value=usual if usual in judges else next(iter(judges), None))
-        return [sign_in_notice(request, "run"), gr.update(visible=bool(judges)), choices]
-
-    @friendly
-    def audit(request: gr.Request, judge: str, limit: int | None, budget: str, bar: Any = PROGRESS) -> Shown:
-        require(request, "run")
-        done = audit_judge(service, judge, None, limit or 0, typed_number(budget, "the budget"), bar)
-        link = _file_link("judge", {"judge": done.judge})
-        return judge_report(service, ReportQuery(private=True), done), link
-
-    page.load(arrive, outputs=[notice, form, judge], show_progress="hidden", **PRIVATE)
-    start.click(audit, [judge, limit, budget], shown, show_progress_on=judge, **PRIVATE)
-
-
-def _report(
-    service: Service, request: gr.Request, name: str, chosen: dict[str, Any], upload: str | None
-) -> Shown:
-    """A mistake replaces the report, so that no figures stand under filters that they do not match."""
+@router.get("/reports", dependencies=[takes(report_query)])
+@router.get("/judges", dependencies=[takes(report_query)])
+def show(request: Request, service: ServiceDep, caller: CallerDep, report: str = "") -> Response:
+    view = _view(request.url.path, report, query_of(request))
+    asked = {name: values for name, values in query_of(request).items() if name not in view.address}
+    if "pool" not in view.parameters:  # every report takes one, as over REST
+        choose_pool(service, asked.pop("pool", [None])[-1])
+    elif "pool" not in asked:  # which is the usual one changes, and a link must not
+        asked["pool"] = [(choices.judged_pool if view.path == "/judges" else usual_pool)(service)]
+    found = error = None
     try:
-        margin, runs = (
-            typed_number(chosen.pop("margin", ""), "the margin"),
-            chosen.pop("run", "").replace(",", " ").split(),
-        )
-        query = ReportQuery(**chosen, margin=margin, runs=runs, private=caller(request).can("run"))
-        chosen |= {"run": runs} | ({} if margin is None else {"margin": margin})
-        if upload:
-            require(request, "run")
-            return correlation_report(service, query, read_score_table(Path(upload))), Markup()
-        return build_report(service, name, query), _file_link(name, chosen)
-    except InputError as error:
-        return None, notices([error])
+        if ignored := next((name for name in asked if name not in view.parameters), None):
+            raise InputError(f"This report does not go by {ignored}. It takes: {', '.join(view.parameters)}.")
+        asked |= {name: [_number(name, asked[name][-1])] for name in _TYPED if name in asked}
+        if (view.path, view.address | asked) != (request.url.path, query_of(request)):
+            return go(view.path, view.address | asked)
+        query = replace(read(report_query, asked), against=view.against, private=caller.can("run"))
+        found = build_report(service, view.report, query)
+        if view.report == "history" and not query.model and found.figures["model"]:
+            return go(view.path, view.address | asked, model=found.figures["model"])
+    except InputError as problem:
+        error = problem
+    return page(
+        request,
+        f"{view.path[1:]}.html",
+        error,
+        view=view,
+        report=found,
+        tabs=_tabs(view, asked),
+        file=asked | {"against": view.against},
+        **_choices(service, view, asked, found, caller),
+    )
 
 
-def _file_link(name: str, chosen: dict[str, Any]) -> Markup:
-    return file_link(f"/api/v1/reports/{name}", chosen)
+def _view(path: str, report: str, given: Asked) -> View:
+    if not report:  # /reports?pool=NAME has always been the agreement report
+        report = "agreement" if path == "/judges" or list(given) == ["pool"] else "panorama"
+    if not (views := [view for view in VIEWS if view.report == report]):
+        raise NotFound(unknown("report", report, {view.report for view in VIEWS}))
+    return next((view for view in views if view.against and [view.against] == given.get("against")), views[0])
+
+
+def _number(name: str, text: str) -> str:
+    """As REST takes it. A share may be typed as a percentage."""
+    value = typed_number(text, _TYPED[name]) or 0
+    is_percent = name != "margin" and value < 100 and (value > 1 or text.endswith("%"))
+    return f"{value / 100 if is_percent else value:g}"
+
+
+def _tabs(view: View, asked: Asked) -> dict[str, str]:
+    tabs = {
+        one.tab: link(one.path, one.address | {n: asked.get(n) for n in _CARRIED if n in one.parameters})
+        for one in VIEWS
+        if one.path == view.path
+    }
+    return tabs | ({"Our own raters": "/studies"} if view.path == "/reports" else {})
+
+
+def _choices(
+    service: Service, view: View, asked: Asked, found: Finding[Any] | None, caller: Caller
+) -> dict[str, Any]:
+    known = {pool.name: pool for pool in pools(service)}
+    values: dict[str, Any] = {"pools": list(dict.fromkeys([LIVE_POOL, *known]))}
+    if view.report == "agreement":
+        pool = known.get(asked["pool"][-1])
+        is_shown = pool and (found or caller.can("run"))
+        categories = choices.categories(service, asked["pool"][-1]) if is_shown else []
+        judges = list(pool.judges) if pool else []
+        return values | {"judges": judges, "categories": categories, "kinds": KINDS, "most_items": MOST_ITEMS}
+    if view.report == "judge" and not view.against:
+        return values | dict(zip(("judges", "benchmarks"), choices.audited(service), strict=True))
+    runs = choices.complete_runs(service)
+    counted = {run["id"] for run in found.covers["runs"]} if found else set()
+    if view.report == "history":
+        values["models"] = sorted({run.model for run in runs})
+        runs = named(runs, asked.get("model", [""])[-1], version_of) if found else []
+    values["benchmarks"] = sorted({run.benchmark for run in runs})
+    if view.report == "cascade" and found:
+        runs = [run for run in runs if run.benchmark == found.figures["benchmark"]]
+        values["models"] = sorted({run.model for run in runs})
+    # The list of runs needs a key, so a visitor chooses among those that the report names.
+    more = MORE_RUNS * caller.can("run")
+    return values | {"runs": choices.by_benchmark(runs, counted, more), "counted": counted}

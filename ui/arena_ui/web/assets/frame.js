@@ -30,4 +30,29 @@ addEventListener("submit", (event) => {
   if (event.defaultPrevented || event.target.method !== "post") return;
   if (sent === event.target || (question && !confirm(question))) return event.preventDefault();
   sent = event.target;
+  if (!sent.matches("[data-two-steps]")) return;
+  event.preventDefault();
+  sendInPlace(sent, event.submitter);
 });
+
+// A form that first shows what it would do. It stays on the page with its files, and an edit ends what was shown.
+let edits = 0;
+addEventListener("input", ({ target }) => {
+  if (!target.form?.matches("[data-two-steps]")) return;
+  edits += 1;
+  document.getElementById("outcome").replaceChildren();
+});
+async function sendInPlace(form, button) {
+  const [outcome, body, before] = [document.getElementById("outcome"), new FormData(form, button), edits];
+  const say = (text, tone) => Object.assign(document.createElement("p"), { className: `notice ${tone}`, textContent: text });
+  outcome.replaceChildren(say("Working…", "info"));
+  const reply = await fetch(location.href, { method: "POST", body, headers: { accept: "text/html" } }).catch(() => null);
+  const fresh = new DOMParser().parseFromString((await reply?.text().catch(() => "")) ?? "", "text/html");
+  sent = null;
+  if (reply?.redirected) return location.assign(reply.url);
+  if (edits !== before && body.get("action") !== "confirm") return;
+  const lost = "The site did not answer. If the file is very large, or has changed since you chose it, choose it again.";
+  const alone = fresh.querySelector("[role=alert]") ?? say(fresh.body.textContent.slice(0, 300) || lost, "bad");
+  outcome.replaceChildren(...(fresh.getElementById("outcome")?.childNodes ?? [alone]));
+  outcome.scrollIntoView({ block: "nearest", behavior: "smooth" });
+}
