@@ -115,9 +115,7 @@ def _battle(
     }
     issued.set_turns(service, battle, list(map(Turn, prompts, answers_a, answers_b)))
     battle.model_a, battle.model_b = map(contestant_name, runs)  # only now: leaks go by the models' own names
-    battle.version_a, battle.version_b = (
-        run.identities.get(run.model) if run.source == "asked" else None for run in runs
-    )
+    battle.version_a, battle.version_b = (run.version or None for run in runs)
     return battle
 
 

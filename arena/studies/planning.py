@@ -201,7 +201,7 @@ def _of_runs(service: Service, runs: Sequence[Run], items: Sequence[Item]) -> It
             raise Conflict(f"Run {run.id} is still going. Create the study when it has ended.")
         yield _Recorded(
             name if names.count(name) == 1 else f"{name} (run {run.id})",
-            run.identities.get(run.model) if run.source == "asked" else None,
+            run.version or None,
             _joined(queries.load_recording(service, run), items),
         )
 

@@ -7,8 +7,12 @@ from arena.battles.casting import cast
 from arena.battles.stored import issue, sources
 from arena.battles.turns import Voter
 from arena.errors import Conflict, NotFound
+from arena.runs.queries import get_run
+from arena.store.studies import Study
 from arena.store.votes import Battle
-from arena.votes.counts import pair_counts
+from arena.studies import owning
+from arena.studies.planning import StudyRequest, plan_study
+from arena.votes.counts import model_versions, pair_counts
 from arena_benchmarks.starter_chat import StarterChat
 from tests.support.fake_server import default_script, prompt_of
 from tests.support.voting import ANN, BOB, go_on, stored
@@ -105,3 +109,14 @@ def test_one_model_under_two_system_prompts_is_two_contestants(service, fake):
     for voter in (Voter(str(n), "-") for n in range(40)):
         cast(service, voter, issue(service, voter).id, "a")
     assert [pair[:2] for pair in pair_counts(service, "benchmarks")] == [("aspen-7b", terse)]
+
+
+def test_a_vote_is_about_the_revision_that_answered(service):
+    runs = arena.run("starter-chat", NAMES, limit=1, revision="step-2")
+    cast(service, ANN, issue(service, ANN).id, "a")
+    versions = {run["model"]: [get_run(service, run["id"]).version] for run in runs}
+    assert dict(model_versions(service, "benchmarks").items()) == versions
+    owning.create(
+        service, plan_study(service, StudyRequest.of(name="s", runs=[run["id"] for run in runs]), True), None
+    )
+    assert {name: [one] for name, one in stored(service, Study)[0].models.items()} == versions
