@@ -17,7 +17,7 @@ from arena.store.runs import Run, RunResult
 from arena.versions import labels
 from arena_benchmarks.stats.paired import Paired, decide
 
-GRADING = ("judges", "judge_settings", "baselines")
+GRADING = ("judges", "judge_settings", "judge_versions", "baselines", "baseline_versions")
 FIRST_ANSWERS = 200
 
 

@@ -17,6 +17,7 @@ from arena.errors import Conflict, InputError, TooLarge
 from arena.runs import item_sets, listing, provenance, queries, rows, sources, summary
 from arena.runs.origin import installed, repeat_command
 from arena.runs.planning.plan import Plan
+from arena.runs.protocol import versions_called
 from arena.runs.start import start_runs
 from arena.runs.views import RunView, provenance_of, run_view
 from arena.service import Service
@@ -140,7 +141,7 @@ def as_bytes(service: Service, run: Run) -> bytes:
         questions_hash=run.set_id,
         seed=run.options.get("seed", 0),
         score=run.score,
-        run=_Run.model_validate(run),
+        run=_Run.model_validate(run).model_copy(update={"protocol": versions_called(run) | run.protocol}),
         provenance=provenance_of(service, run),
         questions=list(map(as_json, queries.load_items(service, run))),
         results=results,

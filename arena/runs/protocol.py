@@ -28,13 +28,17 @@ LABELS = {
     "extractor": "extractor",
     "judges": "judge",
     "judge_settings": "judge's settings",
+    "judge_versions": "judge's version",
     "baselines": "baseline",
+    "baseline_versions": "baseline's version",
     "settings": "settings",
     "metric": "metric",
     "dropped": "settings that a provider left out",
 }
 GENERATION = ("template", "system", "temperature", "top_p", "max_tokens", "reasoning")
 CHECKSUMS = ("questions", "files")
+# Only the names that both runs have count. Another key reports the rest, as "settings" does another mode.
+BY_NAME = ("files", "judge_versions", "baseline_versions")
 LONGEST_SHOWN = 60
 
 
@@ -74,7 +78,9 @@ def added_by_settings(
     of_judges = [
         f"{name}={value}"
         for judge in judges
-        for name, value in ({"reasoning": judge.reasoning} | judge.extra_body | judge.prompting).items()
+        for name, value in (
+            {"reasoning": judge.reasoning, "revision": judge.revision} | judge.extra_body | judge.prompting
+        ).items()
         if value is not None
     ]
     if model is None:
@@ -100,10 +106,21 @@ def departures(benchmark: Benchmark, judges: Sequence[str], asked: bool) -> list
     return found
 
 
+def versions_called(run: Run) -> dict[str, dict[str, str]]:
+    """Of its judges and baselines, which may have changed behind their names."""
+    names = {"judge": run.options.get("judges", ()), "baseline": run.protocol.get("asked_baselines", ())}
+    return {
+        f"{role}_versions": found
+        for role, own in names.items()
+        if (found := {name: run.identities[name][:8] for name in own if name in run.identities})
+    }
+
+
 def of_run(run: Run) -> dict[str, Any]:
     """With what only the results could show, once the run has ended."""
     return (
         {"extractor": None}
+        | versions_called(run)
         | run.protocol
         | {name: run.summary[name] for name in ("dropped", "metric") if run.summary}
     )
@@ -114,8 +131,10 @@ def differing(first: Run, second: Run) -> list[str]:
     a, b = of_run(first), of_run(second)
 
     def differs(name: str) -> bool:
-        if name == "files":  # runs that differ in mode read different files, which "settings" reports
-            return any(a[name][path] != b[name][path] for path in a[name].keys() & b[name].keys())
+        if name == "judge_versions" and any(a.get(key) != b.get(key) for key in ("judges", "judge_settings")):
+            return False  # those say how
+        if name in BY_NAME:
+            return any(a[name][key] != b[name][key] for key in a[name].keys() & b[name].keys())
         return bool(a[name] != b[name])
 
     return [name for name in LABELS if name in a and name in b and differs(name)]

@@ -216,3 +216,26 @@ def test_the_leader_is_corrected_for_the_number_of_comparisons(configure, fake):
     found = leader(service, [weak, behind, best]).figures
     assert (found["winner"], found["contenders"]) == (None, ["knows-40", "knows-34"])
     assert leader(service, [weak, near, best], 20).figures["good_enough"] == ["knows-40", "knows-39"]
+
+
+@pytest.mark.parametrize(
+    ("changed", "key", "differs"),
+    [
+        ("old", 'revision = "2"', "baseline's version"),
+        ("judge", 'revision = "2"', "judge's settings"),
+        ("judge", "max_model_len = 9000", None),
+    ],
+)
+def test_a_judge_or_baseline_that_changed_behind_its_name_ranks_nothing(
+    configure, home, changed, key, differs
+):
+    configure("a", "b", "old", "judge")
+    options = {"judge": "judge", "baseline": "old"}
+    (first,) = arena.run(write_quiz(2, answers=False), "a", **options)
+    arena.export_run(first, "first.json")
+    arena.delete(first)
+    arena.import_run("first.json")
+    settings, table = home / "arena.toml", f'[models."{changed}"]'
+    settings.write_text(settings.read_text().replace(table, f"{table}\n{key}"))
+    (second,) = arena.run("quiz.csv", "b", **options)
+    assert arena.compare(first, second)["grading_differs"] == [differs] * bool(differs)
