@@ -2,8 +2,7 @@
 
 import math
 import re
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from arena_benchmarks.errors import InputError
 
@@ -30,22 +29,6 @@ def duration(seconds: float) -> str:
     return (
         f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
     )
-
-
-def pace(nouns: str) -> Callable[[int, int, float | None], str]:
-    """Words for the work done, its total and its cost. Time left goes by the rate since the first call."""
-    first: tuple[float, int] | None = None
-
-    def say(done: int, total: int, usd: float | None) -> str:
-        nonlocal first
-        began, earlier = first = first or (time.monotonic(), done)
-        said = f"{done:,} of {total:,} {nouns}, cost {dollars(usd)}"
-        if not earlier < done < total:
-            return said
-        left = (time.monotonic() - began) * (total - done) / (done - earlier)
-        return f"{said}, about {duration(left)} left"
-
-    return say
 
 
 def count(n: int, noun: str) -> str:

@@ -12,7 +12,7 @@ from sqlmodel import Session, col
 from arena.calls.budget import settle
 from arena.store.calls import Call
 from arena.store.database import Store
-from arena_judges.chat import Reply, Usage
+from arena_judges.chat import Reply, Usage, known_sum
 
 _ALL_BUT_REQUEST = [column for column in Call.metadata.tables["calls"].columns if column.name != "request"]
 _COUNTED = {"preserve_rowcount": True}
@@ -32,13 +32,7 @@ class Paid(NamedTuple):
 
 
 def total_cost(costs: Iterable[float | None]) -> float | None:
-    """Unknown if any part is."""
-    known = 0.0
-    for cost in costs:
-        if cost is None:
-            return None
-        known += cost
-    return known
+    return known_sum([0.0, *costs])
 
 
 def with_room(reply: Reply, purpose: str, asked: int, limit: int | None) -> Reply:

@@ -9,10 +9,10 @@ from arena.decisions import conclusion
 from arena.decisions.pairing import Lineup, Scored, line_up, require_margin
 from arena.findings.document import Finding, Heading, covering
 from arena.runs import item_sets, queries
-from arena.runs.rows import known_sum
 from arena.service import Service
 from arena.store.runs import Run
 from arena_benchmarks.stats.paired import Decision, Paired, decide
+from arena_judges.chat import known_sum
 
 MAX_ITEMS = 200
 MAX_REPLY = 10_000  # characters. The item's own page has all of a longer one.
@@ -103,7 +103,7 @@ def compare(
     reversals = conclusion.reversals(lineup, found, margin)
 
     clauses = [said(found) + ("" if grading else conclusion.price(a["cost_usd"], b["cost_usd"]))]
-    clauses += ["replies that are no ordinary answer could reverse this"] * bool(reversals)
+    clauses += [conclusion.REVERSIBLE] * bool(reversals)
     clauses += [conclusion.to_settle(more, more_usd, margin)] * (is_open and not reversals)
     sentence = "; ".join(clauses) + "."
     dissent = [

@@ -17,6 +17,7 @@ from arena.store.runs import Run, RunResult
 from arena.versions import labels
 from arena_benchmarks.stats.paired import Paired, decide
 
+REVERSIBLE = "replies that are no ordinary answer could reverse this"
 GRADING = ("judges", "judge_settings", "judge_versions", "baselines", "baseline_versions")
 FIRST_ANSWERS = 200
 

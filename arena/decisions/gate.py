@@ -16,13 +16,13 @@ from arena.decisions.pairing import Lineup, line_up
 from arena.errors import InputError
 from arena.findings.document import Cell, Chart, Finding, Part, Point, Table, covering, run_link
 from arena.runs import protocol, queries
-from arena.runs.rows import known_sum
 from arena.service import Service
 from arena.store.calls import Call
 from arena.store.jobs import ACTIVE, Job
 from arena.wording import count, interval, number, shorten
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.stats.paired import Decision, decide
+from arena_judges.chat import known_sum
 
 MAX_ROWS = 10  # of each benchmark's questions that broke
 
@@ -101,7 +101,7 @@ def _check(service: Service, job: Job, contest: Contest, warnings: list[str]) ->
         lineup = None if job.status in ACTIVE else _lineup(service, contest)
         reversals = conclusion.reversals(lineup, found, margin) if lineup else []
         if reversals:
-            clauses.append("replies that are no ordinary answer could reverse this")
+            clauses.append(conclusion.REVERSIBLE)
         elif decision == "undecided":
             more, paid = rounded_up(found.more_needed(margin)), known_sum(list(contest.usd.values()))
             usd = paid / contest.seen * more if more and paid is not None else None

@@ -84,9 +84,7 @@ def leader(service: Service, runs: Sequence[Run], margin: float = 0.0) -> Findin
     return Finding(
         "leader",
         f"The leader on {runs[0].benchmark}",
-        _conclusion(figures)
-        + "; replies that are no ordinary answer could reverse this" * bool(reversals)
-        + ".",
+        _conclusion(figures) + f"; {conclusion.REVERSIBLE}" * bool(reversals) + ".",
         figures,
         [_table(figures)],
         [*reversals, *conclusion.cautions(service, lineup)],

@@ -59,7 +59,7 @@ def race(service: Service, job: Job, contest: Contest, field: Race) -> Finding[R
                 service, [queries.get_run(service, one) for one in contest.entry["runs"].values()]
             )
             reversals, cautions = conclusion.overtaking(lineup), conclusion.cautions(service, lineup)
-    doubt = "; replies that are no ordinary answer could reverse this" * bool(reversals)
+    doubt = f"; {conclusion.REVERSIBLE}" * bool(reversals)
     doubt += progress.left_out_clause(contest)
     asked = f"{contest.asked.total():,} of {len(order) * contest.entry['questions']:,} answers"
     return Finding(

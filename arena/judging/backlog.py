@@ -1,7 +1,7 @@
 """Finds the battles of a pool that a judge has yet to decide, and stores its verdicts on them."""
 
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -120,15 +120,6 @@ def _split(conversation: Conversation) -> tuple[str, str | None]:
         for message in conversation[first:]
     ]
     return prompt, rest[0][1] if len(rest) == 1 else "\n\n".join(f"[{role}]\n{text}" for role, text in rest)
-
-
-def paid_since(service: Service, keys: Sequence[str], start: float) -> dict[str, float | None]:
-    """The cost of each of these calls, except those that were stored earlier and only reused."""
-    new = select(col(Call.key), col(Call.cost_usd)).where(
-        col(Call.key).in_(keys), col(Call.created_at) >= start
-    )
-    with service.store.read() as session:
-        return dict(session.execute(new).all())
 
 
 def store(

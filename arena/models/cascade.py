@@ -5,16 +5,22 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from arena.models.blocks import PROBE
 from arena.models.client import Client, Show
 from arena.settings.models import ModelSettings
 from arena.store.database import Store
-from arena_judges.chat import ContextOverflow, ModelError, Reply, Request, Usage
+from arena_judges.chat import (
+    SAMPLING_TEMPERATURE,
+    ContextOverflow,
+    ModelError,
+    Reply,
+    Request,
+    Usage,
+    known_sum,
+)
 from arena_judges.rules import same_answer
-
-SAMPLING_TEMPERATURE = 0.7  # as a run with several samples has it, so that the two share their replies
 
 
 class Reader:
@@ -120,7 +126,7 @@ class CascadeClient(Client):
         return reply
 
     def most_cost(self, request: Request) -> float | None:
-        return _total([member.most_cost(self.prompted(request)) for member in self.members])
+        return known_sum([member.most_cost(self.prompted(request)) for member in self.members])
 
     async def context_limit(self) -> int | None:
         """What is too long for the first members is passed on."""
@@ -154,7 +160,7 @@ async def consult(
 
 
 def _turn(member: Client, request: Request, sample: int, repeat: int, repeats: int) -> Turn:
-    """A repeated name is asked as `--samples` would ask it."""
+    """A repeated name is asked as `--samples` would ask it, so that the two share their replies."""
     if repeats == 1:
         return Turn(member, request, sample)
     sampling, own = request.sampling, sample * repeats + repeat
@@ -166,10 +172,6 @@ def _turn(member: Client, request: Request, sample: int, repeat: int, repeats: i
 def summed(reply: Reply, paid: Sequence[Reply]) -> Reply:
     """The reply, with the tokens and the cost of all the calls behind it."""
     counts = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "cache_write_tokens")
-    usage = Usage(**{name: _total([getattr(each.usage, name) for each in paid]) for name in counts})
-    cost = _total([each.cost_usd for each in paid])
+    usage = Usage(**{name: known_sum([getattr(each.usage, name) for each in paid]) for name in counts})
+    cost = known_sum([each.cost_usd for each in paid])
     return replace(reply, usage=usage, cost_usd=cost, served="", fingerprint="")  # no one server answered
-
-
-def _total(values: Sequence[Any]) -> Any:
-    return None if None in values else sum(values)

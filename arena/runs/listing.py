@@ -10,6 +10,7 @@ from sqlmodel import col
 from typing_extensions import TypedDict
 
 from arena.errors import InputError
+from arena.jobs.views import STATUSES as JOB_STATUSES
 from arena.runs import queries, words
 from arena.runs.protocol import mismatch_warnings
 from arena.runs.views import RunView, run_view
@@ -17,7 +18,7 @@ from arena.service import Service
 from arena.store.runs import Run
 from arena_benchmarks.errors import unknown
 
-STATUSES = ("queued", "running", "done", "partial", "incomplete", "stopped", "cancelled", "failed")
+STATUSES = (*JOB_STATUSES, "partial")
 LONGEST_TAG, LONGEST_NOTE = 100, 2000
 
 

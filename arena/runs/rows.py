@@ -8,7 +8,7 @@ from typing import Any
 
 from arena.store.encoding import reply_from_json, reply_json
 from arena_benchmarks.records import Grade, Outcome, Result
-from arena_judges.chat import Reply
+from arena_judges.chat import Reply, known_sum
 from arena_judges.rules.verdict import Verdict
 
 NOTHING: Mapping[str, Any] = {}
@@ -57,10 +57,6 @@ def result_row(
         "judge_usd": judge_usd,
         "created_at": time.time(),
     }
-
-
-def known_sum(values: Sequence[Any]) -> Any:
-    return None if None in values else sum(values)
 
 
 def result_of(row: Any, detail: Mapping[str, Any] = NOTHING, rules_answers: bool = True) -> Result:

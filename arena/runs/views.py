@@ -112,7 +112,8 @@ def run_view(service: Service, run: Run) -> RunView:
     departures = run.departures + summary.get("departures", [])
     with service.store.read() as session:
         counts, sums = _tally(session, run)
-        spent_usd = spent(session, col(Call.run_id) == run.id)
+        is_alone = run.job_id == run.id
+        spent_usd = job["spent_usd"] if is_alone else spent(session, col(Call.run_id) == run.id)
         going = run.status in ACTIVE
         versions = _hashes(session, Run.version, col(Run.model) == run.model)
         sets = _hashes(session, Run.set_version, col(Run.benchmark) == run.benchmark)

@@ -24,11 +24,8 @@ from arena_benchmarks.records import (
     Summary,
 )
 from arena_judges import rules
-from arena_judges.chat import Message, Model, Reply, Request, Sampling, chat
+from arena_judges.chat import SAMPLING_TEMPERATURE, Message, Model, Reply, Request, Sampling, chat
 from arena_judges.template import fill
-
-# Greedy samples would all be the same, so a vote needs some randomness.
-SAMPLING_TEMPERATURE = 0.7
 
 
 class Benchmark:

@@ -7,6 +7,13 @@ from typing import Any, Literal, Protocol
 Role = Literal["system", "user", "assistant"]
 # "refusal" covers both the model's own flag and a provider's content filter.
 Finish = Literal["stop", "length", "refusal"]
+# Greedy samples would all be the same, so a vote needs some randomness.
+SAMPLING_TEMPERATURE = 0.7
+
+
+def known_sum(values: Sequence[Any]) -> Any:
+    """Of tokens or costs. It is unknown, and not too low, where any part is."""
+    return None if None in values else sum(values)
 
 
 @dataclass(frozen=True, slots=True)

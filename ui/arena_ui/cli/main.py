@@ -12,16 +12,15 @@ from typer.core import TyperGroup
 from arena_benchmarks.errors import InputError
 from arena_ui.cli import (
     battles,
+    contamination,
     housekeeping,
     jobs,
     judging,
     leaderboard,
-    logs,
     models,
     operations,
     reports,
     runs,
-    soundness,
     studies,
 )
 from arena_ui.cli.output import note, warn, warned
@@ -64,13 +63,12 @@ def build() -> typer.Typer:
         runs,
         housekeeping,
         jobs,
-        logs,
         leaderboard,
         battles,
         studies,
         judging,
         reports,
-        soundness,
+        contamination,
         models,
     )
     for commands in groups:

@@ -1,4 +1,4 @@
-"""Commands that start runs: run, rescore, and the imports of recorded answers and judgments."""
+"""Commands that start runs: run, rescore, and the imports of recorded answers, judgments and logs."""
 
 import time
 from collections.abc import Callable
@@ -48,6 +48,7 @@ def register(app: typer.Typer, imports: typer.Typer, exports: typer.Typer) -> No
     app.command()(rescore)
     imports.command("answers")(import_answers)
     imports.command("judgments")(import_judgments)
+    imports.command("log")(import_log)
     results.register(app, exports)
 
 
@@ -190,6 +191,32 @@ def import_judgments(
         judges=[judge] if judge else (), baselines=baseline or (), settings=settings_of(setting)
     )
     _carry_out(lambda service: plan_judgments(service, bench, file, model, options), as_json)
+
+
+def import_log(
+    file: InputFile,
+    model: Annotated[
+        str | None, typer.Option(help="Pick one of the log's models, or name its only one.")
+    ] = None,
+    metric: Annotated[str | None, typer.Option(help="Which of the tool's metrics is the score.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make runs from a log of lm-eval, Inspect, HELM, promptfoo or SWE-bench, or a folder of them.
+
+    The score is the mean of the tool's verdicts. Where the log states another total, the run warns with both.
+    Values from 0 to 1 become percentages. Unless `--metric` names another, the verdict is:
+
+    - lm-eval: the first metric under the first filter. A reply that an API left out stays `empty`.
+    - Inspect: the first scorer's. A partial answer is half, and epochs are samples.
+    - HELM: the scenario's own accuracy or score, else exact match for choices, else F1, ROUGE-2 or
+      quasi-exact match, over all splits and without perturbed copies.
+    - promptfoo: a pass. Each provider and prompt is a run, and repeats are samples.
+    - SWE-bench: resolved, which an empty patch is not. Its leaderboard counts errors as unresolved too, so a
+      warning gives that figure.
+    """
+    from arena.runs.planning.logs import plan_logs
+
+    _carry_out(lambda service: plan_logs(service, file, model, metric), as_json)
 
 
 def rescore(
