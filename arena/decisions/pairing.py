@@ -170,10 +170,11 @@ def _require_comparable(runs: Sequence[Run], any_kind: bool) -> None:
         if run.job_id and run.status in ACTIVE:  # a planned run has no job yet
             raise Conflict(f"Run {run.id} is still going. Compare it when it has ended.")
         if run.kind != first.kind and not any_kind:
-            raise InputError(
-                f"Run {first.id} is {first.benchmark} ({first.kind}), but {run.id} is {run.benchmark} "
-                f"({run.kind})."
+            a, b = (
+                f"{one.benchmark}, scored by {'a judge' if queries.benchmark_of(one).needs_judge else 'rule'}"
+                for one in (first, run)
             )
+            raise InputError(f"Run {first.id} is {a}, but {run.id} is {b}. They do not compare.")
         if queries.benchmark_of(first).scale != queries.benchmark_of(run).scale:
             raise InputError(
                 f"Runs {first.id} and {run.id} were judged in different modes, on different scales."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from arena.wording import dollars, duration, interval, number, shorten
 from arena_benchmarks.errors import first_few
+from arena_benchmarks.records import UNPUBLISHED
 
 if TYPE_CHECKING:
     from arena.runs.items import CallView, ItemView
@@ -72,7 +73,6 @@ def facts(run: "RunView", is_repeat: bool = False) -> list[tuple[str, str]]:
     money += [f"judge {dollars(cost['judge_usd'])}"] if run["judges"] else []
     money += ["nothing spent now" if is_repeat else f"spent by this run {dollars(cost['spent_usd'])}"]
     money += [f"budget {dollars(cost['budget_usd'])}"] if cost["budget_usd"] is not None else []
-    unofficial = "; ".join(run["departures"]) or f"the run is {run['status']}"
     version = [run["version"], run["revision"] and f"revision {run['revision']}"]
     version += [f"served as {first_few(run['served'])}"] if run["served"] not in ([], [run["model"]]) else []
     found = {
@@ -91,9 +91,16 @@ def facts(run: "RunView", is_repeat: bool = False) -> list[tuple[str, str]]:
         "Extractor": _extractor(run),
         "Tokens": f"{tokens['input']:,} in, {number(tokens['output'], 0)} out" if tokens["input"] else "",
         "Cost": ", ".join(money),
-        "Protocol": "official" if run["official"] else f"not official: {unofficial}",
+        "Protocol": _protocol(run),
     }
     return [(label, text) for label, text in found.items() if text]
+
+
+def _protocol(run: "RunView") -> str:
+    if run["set_version"] or run["benchmark"] == "faithfulness":  # nothing is official of a user's own file
+        return "; ".join(why for why in run["departures"] if why != UNPUBLISHED)
+    why = "; ".join(run["departures"]) or f"the run is {run['status']}"
+    return "official" if run["official"] else f"not official: {why}"
 
 
 def _reused(run: "RunView") -> str:

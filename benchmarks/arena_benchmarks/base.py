@@ -12,6 +12,7 @@ from arena_benchmarks import retired, scoring
 from arena_benchmarks.data import DataCache, DataFile
 from arena_benchmarks.errors import InputError, unknown
 from arena_benchmarks.records import (
+    UNPUBLISHED,
     Attempt,
     Grade,
     Interval,
@@ -192,7 +193,7 @@ class Benchmark:
         """How the options and the data differ from the published protocol. The run checks the judge."""
         options = self.options
         if not self.published:
-            return ["there is no published protocol"]
+            return [UNPUBLISHED]
         changed = {
             "rule": self.rule != next(iter(self.rules), ""),
             "template": self.template != next(iter(self.templates.values())),

@@ -11,6 +11,7 @@ from arena_judges.rules.verdict import Verdict
 Interval = tuple[float, float]
 OVER_LIMIT = "over_limit"
 ACCEPTED = "accepted"  # in `Item.data`: the right answers, where `Item.answer` is not the only one
+UNPUBLISHED = "there is no published protocol"  # a departure
 
 
 class Outcome(StrEnum):

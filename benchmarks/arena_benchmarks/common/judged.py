@@ -36,7 +36,7 @@ class JudgedBenchmark(Benchmark):
             raise InputError(f"The mode {mode} uses no baseline. Leave out --baseline or the mode.")
         if len(baselines) > self.most_baselines:
             raise InputError(
-                f"{self.name} takes {self.most_baselines} --baseline at most, not {len(baselines)}."
+                f"{self.called} takes {self.most_baselines} --baseline at most, not {len(baselines)}."
             )
         self.given = replace(self.options, baselines=baselines, settings=settings)  # with no default baseline
         if not baselines and (mode == "pairwise" or self.always_pairwise):

@@ -41,6 +41,7 @@ def test_a_run_leads_with_its_answer_and_gives_once_each_warning_that_applies(co
     )
     assert shown.stdout.startswith("b is better than a")
     assert shown.stderr.count("has both `answer` and `ground_truth`") == 1
+    assert "official" not in shown.stdout + shown.stderr
     assert ("Reasoning was left" in shown.stderr) == bool(thinking)
 
 
