@@ -173,7 +173,7 @@ def test_a_check_asks_no_stored_baseline_and_reports_to_the_build(service, fake,
     assert "--revision or --fresh" in same["warnings"][0]
     with pytest.raises(InputError, match="no fair baseline"):
         arena.check("quiz.csv", "twin", found["runs"][0])
-    with pytest.raises(InputError, match="quiz.csv, scored by a judge"):
+    with pytest.raises(InputError, match=r"quiz\.csv, scored by a judge"):
         arena.check("quiz.csv", "twin", "prod", judge="judge")
 
 
