@@ -44,6 +44,12 @@ def shorten(text: str | None, most: int = 60) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def clipped(text: str, most: int) -> str:
+    """Its start and its end, with a mark between them."""
+    left_out = f"\n[… {len(text) - most:,} characters are not shown …]\n"
+    return text if len(text) <= most else text[: most // 2] + left_out + text[-most // 2 :]
+
+
 def typed_number(text: str | None, what: str) -> float | None:
     """As people type one into a form: 2.5, $2 or 2,50. None if it is empty."""
     bare = (text or "").strip().removeprefix("$").removesuffix("%").strip()

@@ -1,22 +1,18 @@
 """The public comparison object: the same in --json, REST and Python."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from typing_extensions import TypedDict
 
 from arena.decisions import conclusion
-from arena.decisions.pairing import Lineup, Scored, line_up, require_margin
+from arena.decisions.pairing import Scored, line_up, require_margin
+from arena.decisions.side_by_side import MAX_ITEMS, Ahead, Difference, differences
 from arena.findings.document import Finding, Heading, covering
-from arena.runs import item_sets, queries
+from arena.runs import queries
 from arena.service import Service
 from arena.store.runs import Run
 from arena_benchmarks.stats.paired import Decision, Paired, decide
 from arena_judges.chat import known_sum
-
-MAX_ITEMS = 200
-MAX_REPLY = 10_000  # characters. The item's own page has all of a longer one.
-BETWEEN_REPLIES = "\n\n⁂\n\n"
 
 
 class Side(TypedDict):
@@ -47,18 +43,6 @@ class UnderRule(TypedDict):
     verdict: str
 
 
-class Difference(TypedDict):
-    id: str
-    question: str
-    answer: str | None
-    score_a: float
-    score_b: float
-    extracted_a: str | None
-    extracted_b: str | None
-    response_a: str
-    response_b: str
-
-
 class Comparison(Heading, UnderRule):
     """B against A under one rule. `rules` holds the test under each."""
 
@@ -77,9 +61,17 @@ class Comparison(Heading, UnderRule):
 
 
 def compare(
-    service: Service, first: Run, second: Run, rule: str | None = None, margin: float = 0.0
+    service: Service,
+    first: Run,
+    second: Run,
+    rule: str | None = None,
+    margin: float = 0.0,
+    *,
+    only: Ahead | None = None,
+    offset: int = 0,
+    limit: int = MAX_ITEMS,
 ) -> Comparison:
-    """`margin` is the loss, in points of the score, that does not matter."""
+    """`margin` is the loss, in points of the score, that does not matter. The rest choose the `items`."""
     require_margin(margin)
     lineup = line_up(service, [first, second], rule, every_rule=True)
     names = conclusion.names([first, second])
@@ -133,7 +125,7 @@ def compare(
         reversible=bool(reversals),
         grading_differs=grading,
         rules=rules,
-        items=differences(service, lineup),
+        items=differences(service, lineup, only, offset, limit),
     )
 
 
@@ -183,45 +175,3 @@ def side_of(service: Service, side: Scored, full_marks: float) -> Side:
         cost_per_correct_usd=usd / right if usd is not None and right else None,
         judge_usd=judge_usd,
     )
-
-
-def differences(service: Service, lineup: Lineup, only_losses: bool = False) -> list[Difference]:
-    """The questions where the two differ, the widest gaps first."""
-    (a, b), keyed = lineup.chosen, lineup.edits.keyed
-    gaps = {item_id: abs(b.scores[item_id] - score) for item_id, score in a.scores.items()}
-    if only_losses:
-        gaps = {item_id: gap for item_id, gap in gaps.items() if b.scores[item_id] < a.scores[item_id]}
-    widest = sorted(filter(gaps.get, gaps), key=lambda item_id: -gaps[item_id])[:MAX_ITEMS]
-    responses_a, responses_b = (_responses(service, side, set(widest)) for side in (a, b))
-    positions = {
-        row.position for row in queries.result_rows(service, keyed, "position") if row.item_id in responses_a
-    }
-    items = {item.id: item for item in item_sets.load(service, keyed.set_id, positions).values()}
-    return [
-        Difference(
-            id=item_id,
-            question=items[item_id].question,
-            answer=items[item_id].answer,
-            score_a=a.scores[item_id],
-            score_b=b.scores[item_id],
-            extracted_a=a.answers[item_id],
-            extracted_b=b.answers[item_id],
-            response_a=responses_a[item_id],
-            response_b=responses_b[item_id],
-        )
-        for item_id in widest
-    ]
-
-
-def _responses(service: Service, side: Scored, item_ids: set[str]) -> dict[str, str]:
-    texts: dict[str, list[str]] = defaultdict(list)
-    for row in queries.result_rows(service, side.run, "response"):
-        if (item_id := side.id_of(row.item_id)) and item_id in item_ids and row.response is not None:
-            texts[item_id].append(_clipped(row.response))
-    return {item_id: BETWEEN_REPLIES.join(texts[item_id]) for item_id in item_ids}
-
-
-def _clipped(reply: str) -> str:
-    half = MAX_REPLY // 2
-    left_out = f"\n[… {len(reply) - MAX_REPLY:,} characters are not shown …]\n"
-    return reply if len(reply) <= MAX_REPLY else reply[:half] + left_out + reply[-half:]

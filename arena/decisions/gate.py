@@ -10,9 +10,10 @@ from sqlmodel import col
 from typing_extensions import TypedDict
 
 from arena.decisions import conclusion, progress
-from arena.decisions.compare import Difference, differences, rounded_up
+from arena.decisions.compare import rounded_up
 from arena.decisions.contest import Contest
 from arena.decisions.pairing import Lineup, line_up
+from arena.decisions.side_by_side import Difference, differences
 from arena.errors import InputError
 from arena.findings.document import Cell, Chart, Finding, Part, Point, Table, covering, run_link
 from arena.runs import protocol, queries
@@ -107,7 +108,7 @@ def _check(service: Service, job: Job, contest: Contest, warnings: list[str]) ->
             usd = paid / contest.seen * more if more and paid is not None else None
             clauses.append(conclusion.to_settle(more, usd, margin))
         if lineup:
-            broke = differences(service, lineup, only_losses=True)
+            broke = differences(service, lineup, only="a")
             warnings += [*_same_replies(service, lineup), *reversals, *conclusion.cautions(service, lineup)]
     return Check(
         benchmark=entry["benchmark"],

@@ -1,6 +1,7 @@
 """A comparison as a finding, which the terminal, the page and the file draw like any report."""
 
-from arena.decisions.compare import Comparison, Difference, subject
+from arena.decisions.compare import Comparison, subject
+from arena.decisions.side_by_side import Difference
 from arena.findings.document import Cell, Chart, Example, Finding, Part, Point, Table, run_link
 from arena.findings.phrases import p_value
 from arena.wording import count, dollars, interval, number, shorten
@@ -9,8 +10,8 @@ from arena_benchmarks.stats.paired import MCNEMAR
 MAX_ROWS = 10
 
 
-def comparison_finding(found: Comparison) -> Finding[Comparison]:
-    parts: list[Part] = [_chart(found), _tests(found), _costs(found), _differences(found)]
+def comparison_finding(found: Comparison, with_items: bool = True) -> Finding[Comparison]:
+    parts: list[Part] = [_chart(found), _tests(found), _costs(found), *[_differences(found)] * with_items]
     return Finding(
         found["report"],
         subject(found["benchmark"], found["a"]["model"], found["b"]["model"]),
@@ -19,7 +20,7 @@ def comparison_finding(found: Comparison) -> Finding[Comparison]:
         parts,
         found["warnings"],
         found["notes"],
-        [_example(found, item) for item in found["items"]],
+        [_example(found, item) for item in found["items"] if with_items],
         found["covers"],
     )
 
@@ -69,7 +70,7 @@ def _costs(found: Comparison) -> Table:
 
 def _differences(found: Comparison) -> Table:
     def given(score: float, extracted: str | None, response: str) -> str:
-        return f"{_mark(found, score)}: {shorten(extracted or response, 24)}"
+        return f"{mark(found, score)}: {shorten(extracted or response, 24)}"
 
     rows = [
         [
@@ -85,14 +86,14 @@ def _differences(found: Comparison) -> Table:
     return Table(title, ["Id", "Question", "Expected", "A", "B"], rows)
 
 
-def _mark(found: Comparison, score: float) -> str:
+def mark(found: Comparison, score: float) -> str:
     is_ruled = found["rule"] and found["test"] == MCNEMAR
     return ("right" if score else "wrong") if is_ruled else number(score)
 
 
 def _example(found: Comparison, item: Difference) -> Example:
     a, b = (f"{label}: {side['model']}" for label, side in (("A", found["a"]), ("B", found["b"])))
-    marks = _mark(found, item["score_a"]), _mark(found, item["score_b"])
+    marks = mark(found, item["score_a"]), mark(found, item["score_b"])
     texts = {"Question": item["question"]} | ({"Expected": item["answer"]} if item["answer"] else {})
     return Example(
         f"{item['id']}: A {marks[0]}, B {marks[1]}. {shorten(item['question'], 80)}",

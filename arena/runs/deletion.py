@@ -92,6 +92,17 @@ def delete_runs(service: Service, run_ids: Sequence[str], *, preview: bool) -> D
     )
 
 
+def bound_to(service: Service, run: Run) -> list[str]:
+    """The run, and those that a decision or a check ties to it. They can be deleted only together."""
+    runs = {run.id: run}
+    while True:
+        with service.store.read() as session:
+            jobs = _jobs_on(session, list(runs.values()))
+        if not (more := {one.id: one for one in queries.runs_of(service, jobs) if one.id not in runs}):
+            return list(runs)
+        runs |= more
+
+
 def delete_questions(service: Service, name: str, *, preview: bool) -> Deletion:
     """One version of an uploaded set: by its id, as `name@3f2a`, or by its name for the newest."""
     uploads = item_sets.uploaded(service)

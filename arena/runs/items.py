@@ -1,6 +1,6 @@
 """A run's items as people inspect or export them: prompt, answer, verdict, calls and cost."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NotRequired
 
 from sqlalchemy import Row, func, select
@@ -67,9 +67,10 @@ def list_items(
     query = select(RunResult).where(*chosen).order_by(*IN_ORDER)
     with service.store.read() as session:
         if only == BADLY_FORMATTED:  # not in SQL: PostgreSQL cannot look into JSON that holds a NUL
-            rows = session.scalars(query, execution_options={"yield_per": 1000})
-            found = [result for result in rows if _is_badly_formatted(result)]
-            results, total = found[offset:][:limit], len(found)
+            marks = query.with_only_columns(*IN_ORDER, col(RunResult.facts))
+            rows = session.execute(marks, execution_options={"yield_per": 1000})
+            found = [(run.id, *row[:3]) for row in rows if is_badly_formatted(_by_rule(row))]
+            results, total = [session.get_one(RunResult, key) for key in found[offset:][:limit]], len(found)
         else:
             results = list(session.scalars(query.offset(offset).limit(limit)))
             total = session.scalar(select(func.count()).where(*chosen)) or 0
@@ -88,9 +89,16 @@ def _filter(only: str | None) -> list[Any]:
     return [col(RunResult.outcome) == only]
 
 
-def _is_badly_formatted(result: RunResult) -> bool:
-    passes = _by_rule(result)
-    return passes.get("tolerant", False) and not passes["strict"]
+def passes(only: str | None) -> Callable[[Mapping[str, Any]], bool]:
+    """The filter of `list_items`, for items that are streamed."""
+    _filter(only)
+    if only == BADLY_FORMATTED:
+        return lambda item: is_badly_formatted(item["by_rule"])
+    return lambda item: only in (None, item["outcome"], {True: "right", False: "wrong"}.get(item["correct"]))
+
+
+def is_badly_formatted(by_rule: Mapping[str, bool]) -> bool:
+    return by_rule.get("tolerant", False) and not by_rule.get("strict", True)
 
 
 def _by_rule(result: RunResult | Row[Any]) -> dict[str, bool]:

@@ -15,6 +15,7 @@ from arena.runs import queries, words
 from arena.runs.protocol import mismatch_warnings
 from arena.runs.views import RunView, run_view
 from arena.service import Service
+from arena.store.jobs import ACTIVE, Job
 from arena.store.runs import Run
 from arena_benchmarks.errors import unknown
 
@@ -31,9 +32,22 @@ class RunFilter:
     tag: str | None = None
     status: str | None = None
     since: str | None = None
+    search: str | None = None  # words that must all occur in what the list shows of a run
 
     def chosen(self) -> dict[str, str]:
         return {one.name: value for one in fields(self) if (value := getattr(self, one.name))}
+
+
+@dataclass(frozen=True, slots=True)
+class Stock:
+    """What there is to filter."""
+
+    total: int
+    going: int
+    short: int  # ended before they were done
+    models: list[str]
+    benchmarks: list[str]
+    tags: list[str]
 
 
 class RunList(TypedDict):
@@ -69,7 +83,29 @@ def matching(
         runs = queries.named(runs, only.benchmark, queries.set_version_of)
     tag = (only.tag or "").strip()
     runs = [run for run in runs if (not tag or tag in run.tags) and status in ("", run.status)]
+    if wanted := (only.search or "").casefold().split():
+        runs = [run for run in runs if all(map(_searched(run).__contains__, wanted))]
     return runs[offset:][:limit], len(runs)
+
+
+def _searched(run: Run) -> str:
+    names = [run.id, f"{run.model}@{run.version[:8]}", f"{run.benchmark}@{run.set_version[:8]}", run.revision]
+    graders = [run.protocol.get("rule"), *run.options.get("judges", ()), *run.options.get("baselines", ())]
+    return " ".join(filter(None, [*names, *graders, *run.tags, run.note, run.status])).casefold()
+
+
+def stock(service: Service) -> Stock:
+    query = select(col(Run.model), col(Run.benchmark), col(Run.tags), col(Job.status)).join(Job)
+    with service.store.read() as session:
+        rows = session.execute(query).all()
+    return Stock(
+        total=len(rows),
+        going=sum(row.status in ACTIVE for row in rows),
+        short=sum(row.status not in (*ACTIVE, "done") for row in rows),
+        models=sorted({row.model for row in rows}),
+        benchmarks=sorted({row.benchmark for row in rows}),
+        tags=sorted({tag for row in rows for tag in row.tags}),
+    )
 
 
 def _time_of(text: str) -> float:
@@ -105,6 +141,7 @@ def _row(run: RunView) -> dict[str, Any]:
         "served": ", ".join(run["served"]),
         "tags": ", ".join(run["tags"]),
         "note": run["note"],
+        "grading": words.grading(run),
     }
 
 

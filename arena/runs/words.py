@@ -1,9 +1,11 @@
 """Runs and items in words, the same for the terminal, the pages and Python."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from arena.versions import Version, labels
 from arena.wording import dollars, duration, interval, number, shorten
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.records import UNPUBLISHED
@@ -11,6 +13,7 @@ from arena_benchmarks.records import UNPUBLISHED
 if TYPE_CHECKING:
     from arena.runs.items import CallView, ItemView
     from arena.runs.views import RunView
+    from arena.store.runs import Run
 
 NO_ORDINARY_ANSWER = "are no ordinary answer"
 
@@ -62,6 +65,25 @@ def grading(run: "RunView") -> str:
     said += [f"template {shorten(run['template'], 20)}" if run["template"] else ""]
     said += [f"extractor {protocol['extractor']}" if protocol.get("extractor") else ""]
     return ", ".join(filter(None, said))
+
+
+def choices(runs: Sequence["Run"]) -> dict[str, dict[str, str]]:
+    """By benchmark and id, enough words to tell each run from the others."""
+    names = labels(Version(run.model, run.version) for run in runs)
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for run in runs:
+        score = f"{number(run.score)}, n = {run.questions:,}" if run.status == "done" else run.status
+        grader = ", ".join(run.options.get("judges", ())) or run.protocol.get("rule")
+        said = [
+            names[Version(run.model, run.version)],
+            score,
+            grader,
+            *run.tags[:2],
+            moment(run.created_at),
+            run.id,
+        ]
+        found[run.benchmark][run.id] = " · ".join(filter(None, said))
+    return dict(found)
 
 
 def facts(run: "RunView", is_repeat: bool = False) -> list[tuple[str, str]]:
@@ -116,6 +138,11 @@ def _extractor(run: "RunView") -> str:
 
 def expected(item: "ItemView") -> str | None:
     return " or ".join(item["accepted"]) or item["answer"]
+
+
+def ending(text: str, most: int = 90) -> str:
+    """Replies begin alike. The answer is at the end."""
+    return shorten(text[-4 * most :][::-1], most)[::-1]
 
 
 def item_label(item: "ItemView") -> str:

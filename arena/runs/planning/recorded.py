@@ -16,6 +16,7 @@ from arena.store.jobs import ACTIVE
 from arena.store.runs import Run
 from arena_benchmarks import catalogue
 from arena_benchmarks.errors import first_few, unknown
+from arena_benchmarks.own_questions import OwnQuestions
 from arena_benchmarks.records import Grade, Options, Outcome, Recording, Result
 from arena_judges.chat import Reply
 
@@ -108,6 +109,13 @@ def plan_rescore(
         why for why in plan.run.departures if why in changed
     ]
     return plan
+
+
+def rules_for(run: Run) -> Sequence[str]:
+    """Those that `plan_rescore` may take for it."""
+    if run.kind in catalogue.names():
+        return catalogue.find(run.kind).rules
+    return () if run.kind == sources.OPEN_QUESTIONS else OwnQuestions.rules
 
 
 def _require_rescorable(run: Run, recording: Recording) -> None:

@@ -1,6 +1,6 @@
 """Routes that decide between runs."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request
 
@@ -10,11 +10,13 @@ from arena.decisions.layout import comparison_finding
 from arena.decisions.leader import Lead, leader
 from arena.decisions.outcome import decision_of
 from arena.decisions.race import RaceResult
+from arena.decisions.side_by_side import MAX_ITEMS, Ahead, compared_rows
 from arena.findings.document import FindingJson
 from arena.jobs.views import get_job
 from arena.runs import queries
 from arena_ui.api.deps import ServiceDep, needs
-from arena_ui.report.rest import Format, answer, gives
+from arena_ui.api.jobs import Offset, PageSize
+from arena_ui.report.rest import Format, answer, gives, table_file
 
 router = APIRouter(tags=["runs"], dependencies=[Depends(needs("run"))])
 Margin = Annotated[float, Query(description="The loss, in points, that does not matter.")]
@@ -29,7 +31,7 @@ class Decided(FindingJson, Gate): ...
 class Raced(FindingJson, RaceResult): ...
 
 
-@router.get("/compare", responses=gives(Comparison))
+@router.get("/compare", responses=gives(Comparison, "csv", "xlsx", "jsonl"))
 def comparison(
     a: str,
     b: str,
@@ -37,10 +39,22 @@ def comparison(
     request: Request,
     rule: str | None = None,
     margin: Margin = 0.0,
-    form: Format = "json",
+    only: Annotated[Ahead | None, Query(description="Only the items where this side did better.")] = None,
+    offset: Offset = 0,
+    limit: PageSize = MAX_ITEMS,
+    form: Annotated[
+        Literal["json", "html", "csv", "xlsx", "jsonl"],
+        Query(
+            alias="format", description="html is one self-contained file. A table has every shared question."
+        ),
+    ] = "json",
 ) -> Any:
     """Whether run B is better than run A on the same questions, or good enough, and what each cost."""
-    found = compare(service, *queries.find_pair(service, a, b), rule, margin)
+    first, second = queries.find_pair(service, a, b)
+    if form not in ("json", "html"):
+        scope, rows = compared_rows(service, first, second, rule, only)
+        return table_file(scope, form, rows)
+    found = compare(service, first, second, rule, margin, only=only, offset=offset, limit=limit)
     return found if form == "json" else answer(comparison_finding(found), request, form)
 
 

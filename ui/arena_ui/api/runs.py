@@ -1,8 +1,6 @@
 """Routes for runs: start, watch, inspect, compare, and the uploads that feed them."""
 
-import tempfile
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
@@ -12,7 +10,7 @@ from arena.decisions.outcome import estimate_request, plan_request
 from arena.errors import InputError
 from arena.jobs import ending
 from arena.jobs.start import start_jobs
-from arena.runs import item_sets, listing, queries
+from arena.runs import item_sets, listing, queries, sheets
 from arena.runs.catalogue import BenchmarkView, list_benchmarks
 from arena.runs.items import ItemView, list_items, open_item
 from arena.runs.planning.estimate import Estimates
@@ -22,14 +20,16 @@ from arena.runs.start import start_runs, views_of
 from arena.runs.views import RunView, run_view
 from arena.store.runs import QuestionSet
 from arena.versions import short
-from arena_benchmarks.files.write import write_rows
 from arena_ui.api import housekeeping
 from arena_ui.api.deps import UPLOAD_BODY, ServiceDep, Upload, needs
 from arena_ui.api.jobs import EVENT_STREAM, Offset, Once, Page, PageSize, event_stream, page_of
+from arena_ui.report.rest import gives_files, table_file
 
 router = APIRouter(tags=["runs"])
 keyed = APIRouter(dependencies=[Depends(needs("run"))])
 USUAL_PAGE = 50
+TABLES = ("csv", "xlsx", "jsonl")
+Form = Annotated[Literal["json", "csv", "xlsx", "jsonl"], Query(alias="format")]
 
 
 class Benchmarks(TypedDict):
@@ -82,11 +82,7 @@ def dry_run(request: RunRequest, service: ServiceDep) -> Estimates:
     return estimate_request(service, request, local=False)
 
 
-@keyed.get(
-    "/runs",
-    response_model=RunPage,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
-)
+@keyed.get("/runs", response_model=RunPage, responses=gives_files(RunPage, *TABLES))
 def runs(
     service: ServiceDep,
     model: Annotated[str | None, Query(description="A name for all its versions, or name@3f2a.")] = None,
@@ -94,29 +90,33 @@ def runs(
     tag: str | None = None,
     status: str | None = None,
     since: Annotated[str | None, Query(description="A date such as 2026-08-14.")] = None,
+    search: Annotated[
+        str | None, Query(description="Words of an id, name, rule, judge, tag or note.")
+    ] = None,
     offset: Offset = 0,
-    limit: Annotated[int | None, Query(ge=1, le=1000, description="By default 50, and in CSV all.")] = None,
-    form: Annotated[Literal["json", "csv"], Query(alias="format")] = "json",
+    limit: Annotated[
+        int | None, Query(ge=1, le=1000, description="By default 50, and in a file all.")
+    ] = None,
+    form: Form = "json",
 ) -> RunPage | Response:
     """Runs, newest first."""
-    only = listing.RunFilter(model, benchmark, tag, status, since)
+    only = listing.RunFilter(model, benchmark, tag, status, since, search)
     if form == "json":
         found = listing.list_runs(service, only, offset, limit or USUAL_PAGE)
         return {**found, **page_of(found["total"], offset, limit or USUAL_PAGE)}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "runs.csv"
-        write_rows(path, listing.as_rows(listing.list_runs(service, only, offset, limit)["runs"]))
-        saved = {"Content-Disposition": 'attachment; filename="runs.csv"'}
-        return Response(path.read_bytes(), media_type="text/csv", headers=saved)
+    rows = listing.as_rows(listing.list_runs(service, only, offset, limit)["runs"])
+    return table_file(["runs", *map(" ".join, only.chosen().items())], form, rows)
 
 
-@keyed.get("/runs/{run_id}")
-def one_run(run_id: str, service: ServiceDep) -> RunView:
-    """One run, with its progress and cost so far."""
+@keyed.get("/runs/{run_id}", response_model=RunView, responses=gives_files(RunView, *TABLES))
+def one_run(run_id: str, service: ServiceDep, form: Form = "json") -> Any:
+    """One run, with its progress and cost so far. As a file, all its items."""
+    if form != "json":
+        return items(run_id, service, form=form)
     return run_view(service, queries.get_run(service, run_id))
 
 
-@keyed.get("/runs/{run_id}/items")
+@keyed.get("/runs/{run_id}/items", response_model=ItemPage, responses=gives_files(ItemPage, *TABLES))
 def items(
     run_id: str,
     service: ServiceDep,
@@ -124,9 +124,17 @@ def items(
     item: Annotated[str | None, Query(description="Just this item, with the calls behind it.")] = None,
     offset: Offset = 0,
     limit: PageSize = 100,
-) -> ItemPage:
-    """A run's items with their responses and verdicts."""
+    form: Form = "json",
+) -> ItemPage | Response:
+    """A run's items with their responses and verdicts. A file is not paged: it has all that pass `only`."""
     run = queries.get_run(service, run_id)
+    if form != "json":
+        if item is not None:
+            raise InputError("One item comes as JSON only. Leave out `item` or `format`.")
+        view = run_view(service, run)
+        return table_file(
+            sheets.scope(view, only), form, sheets.run_rows(service, view, only, flat=form != "jsonl")
+        )
     if item is not None:
         parts = open_item(service, run, item)
         return {"items": parts, "total": len(parts), "next_offset": None}

@@ -33,6 +33,7 @@ _BUTTONS = {
     r"`arena rescore \w+ --extractor MODEL`": "“Rescore” with an extractor",
     r"`arena rescore \w+ --rule (\w+)`": r"“Rescore” with the rule \1",
     r"`arena show \w+ --only ([\w-]+)`": r"its items that are “\1”",
+    r"`arena check` tests": "“Did it get worse?” tests",
     r"`arena runs` lists": "The Runs page lists",
     r"Run `arena judge --judge NAME --pool [^`]+`": "Have a judge decide them, on the Judges page",
     r"use `arena import answers`": "choose “Recorded answers”",

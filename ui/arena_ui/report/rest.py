@@ -11,12 +11,15 @@ from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from arena.findings.document import Finding
+from arena.wording import clipped
+from arena_benchmarks.files.cells import as_text
 from arena_benchmarks.files.write import write_rows
 from arena_ui.report.page import whole_file
 
 Format = Annotated[
     Literal["json", "html"], Query(alias="format", description="html is one self-contained file.")
 ]
+_LONGEST_CELL = 30_000  # Excel's 32,767, less room for the mark and for escapes
 _TYPES = {
     "html": "text/html",
     "csv": "text/csv",
@@ -27,7 +30,11 @@ _TYPES = {
 
 def gives(schema: type, *formats: str) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`."""
-    content = {_TYPES[one]: {"schema": {"type": "string"}} for one in ("html", *formats)}
+    return gives_files(schema, "html", *formats)
+
+
+def gives_files(schema: type, *formats: str) -> dict[int | str, dict[str, Any]]:
+    content = {_TYPES[one]: {"schema": {"type": "string"}} for one in formats}
     return {200: {"model": schema, "content": content}}
 
 
@@ -46,6 +53,8 @@ def answer(
 
 def table_file(covers: Sequence[str], form: str, rows: Iterable[Mapping[str, object]]) -> Response:
     """Written to disk first, so that memory does not grow and a failure is no half of a file."""
+    if form == "xlsx":
+        rows = ({name: _fitted(value) for name, value in row.items()} for row in rows)
     with tempfile.TemporaryDirectory() as folder:
         write_rows(path := Path(folder) / f"{covers[0]}.{form}", rows)
         size, file = path.stat().st_size, path.open("rb")  # which outlives its name
@@ -56,6 +65,11 @@ def table_file(covers: Sequence[str], form: str, rows: Iterable[Mapping[str, obj
 
     headers = _saved(covers, form) | {"Content-Length": str(size)}
     return StreamingResponse(pieces(), media_type=_TYPES[form], headers=headers)
+
+
+def _fitted(value: object) -> object:
+    """One long reply must not cost the whole workbook. The cell says what it lacks."""
+    return clipped(as_text(value), _LONGEST_CELL) if isinstance(value, str | list | dict) else value
 
 
 def _saved(covers: Sequence[str], form: str) -> dict[str, str]:

@@ -1,85 +1,88 @@
-"""The Compare page: any two runs, question by question. The address holds the whole view."""
+"""The Compare page: two runs question by question, or the leader of more. It takes what REST does."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
-import gradio as gr
-from markupsafe import Markup
+from fastapi import Depends, Query, Request, Response
 
-from arena import wording
 from arena.decisions.compare import compare
-from arena.decisions.layout import comparison_finding
-from arena.decisions.outcome import decision_of
+from arena.decisions.layout import comparison_finding, mark
+from arena.decisions.leader import leader
 from arena.decisions.pairing import latest_pair
+from arena.decisions.side_by_side import Ahead
 from arena.errors import InputError
+from arena.jobs.steering import pulse
 from arena.jobs.views import get_job
-from arena.runs import queries
+from arena.runs import listing, queries, words
+from arena.runs.views import run_view
 from arena.service import Service
-from arena_ui.report.blocks import WORKING, area, file_link
-from arena_ui.web.common import friendly, notices, require, sign_in_notice
+from arena.store.jobs import ACTIVE
+from arena.store.runs import Run
+from arena.wording import typed_number
+from arena_ui.api.deps import ServiceDep, needs
+from arena_ui.api.jobs import Offset
+from arena_ui.web.frame import go, page, page_router, query_of
+from arena_ui.web.jobs import PAGE_SIZE
 
-OWN_RULE = ("The runs' own", "")
-QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
-TOO_FEW = Markup(
-    '<p class="muted">This needs two runs on the same questions. <a href="/runs">Start a run</a> with two '
-    "models.</p>"
-)
-TO_ADDRESS = """(a, b, rule, margin) => {
-    const view = Object.entries({a, b, rule, margin}).filter(([, value]) => value);
-    if (a && b) history.replaceState(null, "", location.pathname + "?" + new URLSearchParams(view));
-}"""
+router = page_router()
+router.dependencies.append(Depends(needs("run")))
 
 
-def build(page: gr.Blocks, service: Service) -> None:
-    gr.HTML('<h2>Compare two runs</h2><p class="muted">Is the difference real, and what does it cost?</p>')
-    with gr.Row(visible=False) as choosers:
-        first, second = (gr.Dropdown(label=f"Run {side}", scale=3, min_width=280) for side in "AB")
-        rule = gr.Dropdown([OWN_RULE], label="Rule", allow_custom_value=True)
-        margin = gr.Textbox(label="Margin, in points", placeholder="0", max_lines=1)
-    shown = gr.State(WORKING)
-    area(page, shown)
+@router.get("/compare")
+def view(
+    request: Request,
+    service: ServiceDep,
+    a: str | None = None,
+    b: str | None = None,
+    run: Annotated[list[str] | None, Query(max_length=100)] = None,
+    rule: str | None = None,
+    margin: str | None = None,
+    only: Ahead | None = None,
+    offset: Offset = 0,
+    job: str | None = None,
+    said: Literal["repeated"] | None = None,
+) -> Response:
+    if job:
+        return go(f"/jobs/{get_job(service, job).id}")
+    named = list(dict.fromkeys([*filter(None, [a, b]), *run])) if run else []
+    if 0 < len(named) < 3:
+        return go(
+            "/compare", query_of(request) | dict(zip("ab", [[one] for one in named], strict=False)), run=None
+        )
+    known = listing.matching(service, listing.RunFilter(), 0, None)[0]
+    shown: dict[str, Any] = {"choices": words.choices(known)}
+    try:
+        runs = [queries.get_run(service, one) for one in named] if named else _pair(service, known, a, b)
+        if not named and runs and [one.id for one in runs] != [a, b]:  # a tag or "the newest" would move on
+            return go("/compare", query_of(request), a=runs[0].id, b=runs[1].id)
+        shown["runs"] = [run_view(service, one) for one in runs]
+        with suppress(InputError):
+            shown["rules"] = queries.benchmark_of(runs[0]).rules if len(runs) == 2 else ()
+        if any(one.status != "done" for one in runs):
+            shown["pulse"] = pulse(service)
+        points = typed_number(margin, "the margin") or 0.0
+        shown["margin"] = f"{points:g}" if points else None
+        if not runs or any(one.status in ACTIVE for one in runs):
+            shown["is_going"] = bool(runs)
+        elif not named:
+            found = compare(
+                service, runs[0], runs[1], rule, points, only=only, offset=offset, limit=PAGE_SIZE
+            )
+            totals = {"a": found["only_a"], "b": found["only_b"], None: found["only_a"] + found["only_b"]}
+            shown |= {"report": comparison_finding(found, with_items=False), "found": found, "mark": mark}
+            shown["paging"] = (offset, PAGE_SIZE, totals[only])
+        elif rule:
+            raise InputError("Three runs or more are ranked under the first one's rule. Leave out --rule.")
+        else:
+            shown["report"] = leader(service, runs, points)
+    except InputError as error:
+        return page(request, "compare.html", error, **shown)
+    return page(request, "compare.html", **shown)
 
-    @friendly
-    def show(a: str, b: str, chosen: str, points: str, request: gr.Request) -> dict[Any, Any]:
-        require(request, "run")
-        try:
-            runs = queries.get_run(service, a or ""), queries.get_run(service, b or "")
-            rules = list(queries.benchmark_of(runs[0]).rules)
-            chosen = chosen if chosen in rules else ""
-            found = compare(service, *runs, chosen or None, wording.typed_number(points, "the margin") or 0.0)
-        except InputError as error:
-            return {shown: (None, notices([error]))}
-        view = {"a": a, "b": b, "margin": found["margin"]} | ({"rule": chosen} if chosen else {})
-        return {
-            rule: gr.Dropdown([OWN_RULE, *rules], value=chosen),
-            shown: (comparison_finding(found), file_link("/api/v1/compare", view)),
-        }
 
-    @friendly
-    def open_page(request: gr.Request) -> dict[Any, Any]:
-        if notice := sign_in_notice(request, "run"):
-            return {shown: (None, notice)}
-        asked = dict(request.query_params)
-        if job_id := asked.get("job"):
-            found = decision_of(service, get_job(service, job_id))
-            return {shown: (found, file_link(f"/api/v1/decisions/{found.figures['job']}", {}))}
-        runs = [run for run in queries.finished_runs(service) if run.score is not None]
-        a, b = latest_pair(runs, asked.get("a"), asked.get("b"))
-        known = {
-            run.id: f"{run.benchmark} · {run.model} · {wording.number(run.score)} · {run.id}" for run in runs
-        }
-        if not (a and b) and (a or b) in (None, *known):
-            return {shown: (None, TOO_FEW)}
-        choices = [(label, run_id) for run_id, label in known.items()]
-        return {
-            choosers: gr.Row(visible=True),
-            first: gr.Dropdown(choices, value=a if a in known else None),
-            second: gr.Dropdown(choices, value=b if b in known else None),
-            margin: asked.get("margin", ""),
-        } | show(a or b or "", b or "", asked.get("rule", ""), asked.get("margin", ""), request)
-
-    view = [first, second, rule, margin]
-    opened = page.load(open_page, outputs=[choosers, *view, shown], **QUIET)
-    edits = [first.input, second.input, rule.input, margin.submit, margin.blur]
-    edited = gr.on(edits, show, view, [rule, shown], trigger_mode="always_last", **QUIET)
-    for event in (opened, edited):
-        event.then(None, view, js=TO_ADDRESS, **QUIET)
+def _pair(service: Service, known: list[Run], a: str | None, b: str | None) -> list[Run]:
+    """What is not named is the newest that fits. Empty if nothing does."""
+    if not (a and b):
+        a, b = (one and queries.find_run(service, one).id for one in (a, b))
+        a, b = latest_pair([run for run in known if run.score is not None], a, b)
+    return list(queries.find_pair(service, a, b)) if a and b else []

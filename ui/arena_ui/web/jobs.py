@@ -32,6 +32,7 @@ _KINDS = {
     "judge": "Judging",
     "audit": "Audit of a judge",
     "decision": "Decision or check",
+    "stand-in": "Trial of a stand-in judge",
     "order": "Order test",
     "study": "A study's answers",
 }

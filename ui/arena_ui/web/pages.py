@@ -8,11 +8,14 @@ from fastapi import APIRouter, Request, Response
 
 from arena_ui import plots
 from arena_ui.web import (
+    compare,
     imports,
     jobs,
     judge_jobs,
     leaderboard,
     reports,
+    run_form,
+    runs,
     study_owner,
     study_rater,
 )
@@ -20,11 +23,14 @@ from arena_ui.web import (
 _scripts = APIRouter(include_in_schema=False)
 ROUTERS = [
     _scripts,
+    compare.router,
     imports.router,
     jobs.router,
     judge_jobs.router,
     leaderboard.router,
     reports.router,
+    run_form.router,
+    runs.router,
     study_owner.router,
     study_rater.router,
 ]

@@ -1,113 +1,170 @@
-"""The form that starts runs, or estimates them."""
+"""The form that starts runs, a decision or a check. Its fields are those of POST /runs."""
 
-from pathlib import Path
+import shlex
 from typing import Any
 
-import gradio as gr
-from markupsafe import Markup
+from fastapi import Depends, Request, Response
+from pydantic import ValidationError
+from starlette.datastructures import ImmutableMultiDict
 
 from arena.decisions.outcome import estimate_request, plan_request
+from arena.decisions.plan import CheckRequest
 from arena.errors import InputError
 from arena.jobs.start import start_jobs
-from arena.runs import item_sets
+from arena.jobs.steering import refuse_lifting_caps, steering
+from arena.runs import item_sets, listing, queries
+from arena.runs.catalogue import list_benchmarks
+from arena.runs.planning.again import judged_despite_answers, request_like
 from arena.runs.planning.request import RunRequest, settings_of
-from arena.runs.queries import runs_of
 from arena.service import Service
+from arena.wording import typed_number
 from arena_benchmarks import catalogue
-from arena_ui import run_words
-from arena_ui.web.common import caller, friendly, notices, require, table_html
+from arena_benchmarks.errors import unknown
+from arena_ui.api.deps import ServiceDep, needs
+from arena_ui.web.address import takes
+from arena_ui.web.forms import Sent, SentForm
+from arena_ui.web.frame import go, mistake, page, page_router, query_of
 
-PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "minimal"}
-_TEXTS = {
-    "rule": ("Rule", "such as strict, math or choice"),
-    "template": ("Template", "a name, or a text with {question}"),
-    "system": ("System prompt", ""),
-    "reasoning": ("Reasoning effort", "none, low, medium or high"),
-    "temperature": ("Temperature", "the benchmark's own"),
-    "max_tokens": ("Token limit", "the benchmark's own"),
-    "samples": ("Samples", "1"),
-    "baseline": ("Baseline", "a model or a run to judge against"),
-    "settings": ("Settings", "NAME=VALUE, with spaces between"),
-}
+router = page_router()
+router.dependencies.append(Depends(needs("run")))
+SUITE = "suite:"  # suites share a list with the benchmarks
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
-def build(page: gr.Blocks, service: Service) -> gr.HTML:
-    """Returns the component that changes when a run has started."""
-    models = service.models.names()
-    with gr.Row():
-        benchmark = gr.Dropdown(
-            catalogue.names(), value="starter", label="Benchmark", allow_custom_value=True
+@router.get("/runs/new", dependencies=[takes(CheckRequest)])
+def blank(request: Request, service: ServiceDep, like: str | None = None) -> Response:
+    given: dict[str, Any] = {}
+    if like:
+        run = queries.get_run(service, like)
+        given = request_like(service, run) | {"budget": steering(service, run.job).job["budget_usd"]}
+        given["settings"] = shlex.join(map("=".join, given["settings"].items()))
+        given["baseline"] = ", ".join(given["baseline"])
+    given |= query_of(request)
+    if suite := request.query_params.get("suite"):
+        given["benchmark"] = SUITE + suite
+    pairs = [
+        (name, str(one))
+        for name, value in given.items()
+        for one in (value if isinstance(value, list) else [value])
+        if one is not None
+    ]
+    return _form(request, service, ImmutableMultiDict(pairs))
+
+
+@router.post("/runs/new")
+def send(request: Request, service: ServiceDep, form: Sent) -> Response:
+    action, shown = form.text("action"), {}
+    try:
+        for path in form.files("file"):
+            shown["upload"] = item_sets.upload(service, path, path.name)
+        wanted = _request(form, shown["upload"].id if shown else form.text("benchmark") or "")
+        if action == "by-rule":
+            wanted = wanted.model_copy(update={"judge": [], "baseline": []})
+        answered = [] if action == "by-judge" else judged_despite_answers(service, wanted, local=False)
+        if answered or action not in ("start", "by-rule", "by-judge"):
+            found = estimate_request(service, wanted, local=False)
+            return _form(request, service, form.data, estimate=found, answered=answered, **shown)
+        return _start(service, wanted, may_lift_caps=bool(form.text("budget")))
+    except InputError as error:
+        return _form(request, service, form.data, error, **shown)
+
+
+def _start(service: Service, wanted: RunRequest, may_lift_caps: bool) -> Response:
+    plans = plan_request(service, wanted, local=False)
+    if not may_lift_caps:
+        refuse_lifting_caps(service, plans)
+    jobs = start_jobs(service, plans, wanted.budget)
+    if wanted.until_decided:
+        return go(f"/jobs/{jobs[0].id}")
+    runs = queries.runs_of(service, jobs)
+    is_old = all(job.status == "done" for job in jobs) and jobs[0].id != plans[0].job.id
+    is_field = len(runs) > 1 and not wanted.suite
+    return go(
+        "/compare" if is_field else "/runs",
+        run=[run.id for run in runs],
+        margin=f"{wanted.margin:g}" if is_field and wanted.margin else None,
+        said=is_old and "repeated",
+    )
+
+
+def _request(form: SentForm, benchmark: str) -> RunRequest:
+    """The fields that the chosen kind hides do not count."""
+    is_check, models = form.text("kind") == "check", form.texts("models")
+    if not benchmark:
+        raise InputError("Choose a benchmark, or a file of your own questions.")
+    if not models or (is_check and len(models) > 1):
+        raise InputError("Choose the one model to check." if is_check else "Choose at least one model.")
+    if is_check and not form.text("against"):
+        raise InputError("Say what to check it against: a run's id, a tag or a model.")
+    effort = (form.text("reasoning") or "").lower()
+    if effort and effort not in EFFORTS:
+        raise InputError(unknown("reasoning effort", effort, EFFORTS))
+    given = {
+        "suite" if benchmark.startswith(SUITE) else "benchmark": benchmark.removeprefix(SUITE),
+        "models": models,
+        "judge": form.texts("judge"),
+        "rule": (form.text("rule") or "").lower() or None,
+        "reasoning": effort or None,
+        "budget": form.budget(),
+        "settings": _settings(form.text("settings") or ""),
+        **{name: form.text(name) for name in ("extractor", "revision", "note", "seed")},
+        **{name: bool(form.text(name)) for name in ("fresh", "batch")},
+        **{name: form.whole(name) for name in ("limit", "samples", "max_tokens")},
+        **{name: typed_number(form.text(name), f"the {name}") for name in ("margin", "temperature")},
+        **{name: _listed(form.text(name) or "") for name in ("baseline", "tags")},
+        # To the letter, or the stored replies to the same prompt would not be found.
+        **{
+            name: str(form.data[name]).replace("\r\n", "\n")
+            for name in ("system", "template")
+            if form.text(name)
+        },
+        **(
+            {"against": form.text("against")}
+            if is_check
+            else {"until_decided": bool(form.text("until_decided"))}
+        ),
+    }
+    try:
+        kind = CheckRequest if is_check else RunRequest
+        return kind.model_validate({name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        raise mistake(error) from None
+
+
+def _listed(text: str) -> list[str]:
+    return [one.strip() for one in text.split(",") if one.strip()]
+
+
+def _settings(text: str) -> dict[str, str]:
+    try:
+        return settings_of(
+            [pair.rstrip(",;") for pair in shlex.split("=".join(map(str.strip, text.split("="))))]
         )
-        fields: dict[str, gr.components.Component] = {
-            "benchmark": benchmark,
-            "models": gr.Dropdown(models, value=models[:1], multiselect=True, label="Models"),
-            "judge": gr.Dropdown(
-                [*service.settings.judges, *models], value=[], multiselect=True, label="Judges, where needed"
-            ),
-        }
-    with gr.Row():
-        fields["limit"] = gr.Textbox(label="Questions", placeholder="all", min_width=120)
-        fields["budget"] = gr.Textbox(label="Budget in USD", placeholder="no cap", min_width=120)
-    with gr.Row():
-        fields["until_decided"] = gr.Checkbox(label="Stop as soon as the best model is known", min_width=280)
-        fields["margin"] = gr.Textbox(label="Margin in points", placeholder="0", min_width=120)
-    with gr.Accordion("Change the protocol", open=False), gr.Row():
-        for name, (label, hint) in _TEXTS.items():
-            fields[name] = gr.Textbox(label=label, placeholder=hint, min_width=280)
-    with gr.Row():
-        start = gr.Button("Start run", variant="primary")
-        dry_run = gr.Button("Estimate cost")
-        upload = gr.UploadButton("Upload your own questions", size="lg")
-    outcome = gr.HTML()
+    except ValueError as error:
+        raise InputError("Write the settings as NAME=VALUE, with spaces between them.") from error
 
-    def request_of(values: dict[Any, Any]) -> RunRequest:
-        given = {name: values[field] or None for name, field in fields.items()}
-        if not given["models"]:
-            raise InputError("Choose at least one model.")
-        return RunRequest.of(**given | {"settings": settings_of((given["settings"] or "").split())})
 
-    @friendly
-    def start_run(values: dict[Any, Any], request: gr.Request) -> str:
-        require(request, "run")
-        wanted = request_of(values)
-        runs = runs_of(
-            service, start_jobs(service, plan_request(service, wanted, local=False), wanted.budget)
-        )
-        link = Markup('<p class="notice info"><a href="/runs?run={0}">{1} on {2}</a> {3}.</p>')
-        states = dict.fromkeys(("done", "partial"), "was done already, so nothing was asked again")
-        decision = Markup('<p class="notice info"><a href="/compare?job={}">See the decision</a> so far.</p>')
-        return decision.format(runs[0].job_id) * wanted.until_decided + Markup().join(
-            link.format(run.id, run.model, run.benchmark, states.get(run.status, "has started"))
-            for run in runs
-        )
-
-    @friendly
-    def estimate_cost(values: dict[Any, Any], request: gr.Request) -> str:
-        require(request, "run")
-        found = estimate_request(service, request_of(values), local=False)
-        table = table_html(run_words.ESTIMATE_COLUMNS, run_words.estimate_rows(found))
-        warnings = dict.fromkeys(warning for each in found["estimates"] for warning in each["warnings"])
-        return table + Markup('<p class="muted">{}</p>').format(found["method"]) + notices(warnings)
-
-    def choices() -> list[Any]:
-        uploads = [
-            (f"{each.name} ({each.size:,} questions)", each.id) for each in item_sets.uploaded(service)
-        ]
-        return [*catalogue.names(), *uploads]
-
-    @friendly
-    def upload_questions(path: str, request: gr.Request) -> dict[str, Any]:
-        require(request, "run")
-        stored = item_sets.upload(service, Path(path), Path(path).name)
-        return gr.update(choices=choices(), value=stored.id)
-
-    @friendly
-    def list_uploads(request: gr.Request) -> dict[str, Any]:
-        return gr.update(choices=choices()) if caller(request).can("run") else gr.skip()
-
-    inputs: set[Any] = set(fields.values())
-    start.click(start_run, inputs, outcome, **PRIVATE)
-    dry_run.click(estimate_cost, inputs, outcome, **PRIVATE)
-    upload.upload(upload_questions, upload, benchmark, **PRIVATE)
-    page.load(list_uploads, outputs=benchmark, **PRIVATE)
-    return outcome
+def _form(
+    request: Request,
+    service: Service,
+    typed: ImmutableMultiDict[str, Any],
+    error: InputError | None = None,
+    **shown: Any,
+) -> Response:
+    uploads, models = item_sets.uploaded(service), service.models.names()
+    suites = {**catalogue.SUITES, **{name: one.benchmarks for name, one in service.settings.suites.items()}}
+    return page(
+        request,
+        "run_form.html",
+        error,
+        typed=typed,
+        benchmarks=list_benchmarks(),
+        uploads={one.id: f"{item_sets.label_of(one, uploads)} ({one.size:,} questions)" for one in uploads},
+        suites={SUITE + name: members for name, members in suites.items()},
+        models=models,
+        judges=[*service.settings.judges, *models],
+        usual_judge=service.models.default_judge(),
+        efforts=EFFORTS,
+        tags=listing.stock(service).tags,
+        **shown,
+    )

@@ -1,86 +1,153 @@
-"""The Runs page: start a run, watch it, and open any item. The address says which of these is shown."""
+"""The Runs pages: the list, one run with what can be done to it, and one item."""
 
 from dataclasses import fields
-from typing import Any
+from typing import Annotated, Any, Literal
 
-import gradio as gr
-from markupsafe import Markup
+from fastapi import Depends, Query, Request, Response
 
-from arena.errors import InputError
-from arena.jobs import ending
-from arena.runs import queries
-from arena.runs.items import list_items, open_item
-from arena.runs.listing import RunFilter, list_runs
+from arena.errors import Forbidden, InputError
+from arena.jobs.start import start_jobs
+from arena.jobs.steering import pulse, refuse_lifting_caps, steering
+from arena.runs import deletion, listing, queries, words
+from arena.runs.items import is_badly_formatted, list_items, open_item
+from arena.runs.planning.recorded import plan_rescore, rules_for
+from arena.runs.protocol import LABELS, mismatch_warnings, show
+from arena.runs.start import as_job
 from arena.runs.views import run_view
 from arena.service import Service
-from arena.store.jobs import ACTIVE
-from arena_ui.web import run_form, run_html
-from arena_ui.web.common import friendly, notices, require, sign_in_notice
-from arena_ui.web.run_html import parts
+from arena.store.runs import Run
+from arena_benchmarks.files.cells import as_text
+from arena_ui.api.deps import CallerDep, ServiceDep, needs
+from arena_ui.api.jobs import Offset
+from arena_ui.web.address import takes
+from arena_ui.web.forms import Sent, SentForm
+from arena_ui.web.frame import TEMPLATES, go, page, page_router, query_of
+from arena_ui.web.jobs import PAGE_SIZE, steer
 from arena_ui.web.run_plots import breakdown_plot
 
-CSS = run_html.CSS
-PAGE_SIZE = 25
-REFRESH_SECONDS = 1.5
-QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
+router = page_router()
+router.dependencies.append(Depends(needs("run")))
+TEMPLATES.globals.update(is_badly_formatted=is_badly_formatted, as_text=as_text)
+_FILTERS = [one.name for one in fields(listing.RunFilter)]
 
 
-def build(page: gr.Blocks, service: Service) -> None:
-    with gr.Column(visible=False) as form:
-        gr.HTML("<h2>Start a run</h2>")
-        started = run_form.build(page, service)
-    head = gr.HTML(elem_classes="runs")
-    cancel = gr.Button("Cancel this run", visible=False)
-    plot = gr.Plot(visible=False, show_label=False)
-    body = gr.HTML(elem_classes="runs")
-    timer = gr.Timer(REFRESH_SECONDS, active=False)
+@router.get("/runs", dependencies=[takes(listing.RunFilter)])
+def view(
+    request: Request,
+    service: ServiceDep,
+    run: Annotated[list[str] | None, Query(max_length=1000)] = None,
+    item: str | None = None,
+    only: str | None = None,
+    offset: Offset = 0,
+    said: Literal["repeated", "deleted"] | None = None,  # what the action that led here did
+) -> Response:
+    if run and len(run) == 1:
+        found = queries.get_run(service, run[0])
+        if item is None:
+            return _run_page(request, service, found, only, offset)
+        return _item_page(request, service, found, item, only, offset)
+    shown: dict[str, Any] = {"pulse": pulse(service), "stock": listing.stock(service)}
+    chosen = listing.RunFilter(*map(request.query_params.get, _FILTERS))
+    shown["filters"] = chosen.chosen()
+    try:
+        if run:
+            named = [queries.get_run(service, run_id) for run_id in run]
+            runs, total = named[offset:][:PAGE_SIZE], len(named)
+        else:
+            runs, total = listing.matching(service, chosen, offset, PAGE_SIZE)
+    except InputError as error:
+        return page(request, "runs.html", error, **shown)
+    shown |= {"runs": [run_view(service, one) for one in runs], "unlike": mismatch_warnings(runs)}
+    return page(request, "runs.html", paging=(offset, PAGE_SIZE, total), **shown)
 
-    @friendly
-    def show(request: gr.Request) -> dict[Any, Any]:
-        if notice := sign_in_notice(request, "run"):
-            return {head: notice, timer: gr.Timer(active=False)}
-        query = dict(request.query_params)
-        offset = int(query["offset"][:9]) if query.get("offset", "").isdecimal() else 0
-        try:
-            return show_run(query, offset) if "run" in query else show_list(query, offset)
-        except InputError as error:
-            return {head: notices([error]) + run_html.link("← All runs"), timer: gr.Timer(active=False)}
 
-    def show_list(query: dict[str, str], offset: int) -> dict[Any, Any]:
-        only = RunFilter(*(query.get(one.name) for one in fields(RunFilter)))
-        found = list_runs(service, only, offset, PAGE_SIZE)
-        listing = parts.run_list(found["runs"], found["warnings"], only.chosen())
-        return {
-            form: gr.Column(visible=True),
-            head: listing + parts.pager(offset, PAGE_SIZE, found["total"], only.chosen()),
-            timer: gr.Timer(active=any(run["status"] in ACTIVE for run in found["runs"])),
-        }
+@router.post("/runs")
+def act(
+    request: Request,
+    service: ServiceDep,
+    caller: CallerDep,
+    form: Sent,
+    run: str,
+    only: str | None = None,
+    offset: Offset = 0,
+) -> Response:
+    found, action = queries.get_run(service, run), form.text("action")
+    shown = {"typed": form.data, "opened": action}
+    if action == "delete" and not caller.can("admin"):
+        raise Forbidden("Deleting needs a key with the scope 'admin'.")
+    try:
+        if action == "tag":
+            added = filter(str.strip, (form.text("tags") or "").split(","))
+            listing.tag_run(service, run, list(added), form.texts("remove"), form.text("note") or "")
+        elif action == "rescore":
+            return go("/runs", run=_rescore(service, found, form))
+        elif action == "delete" and (confirmed := form.texts("confirmed")):
+            deletion.delete_runs(service, confirmed, preview=False)
+            return go("/runs", said="deleted")
+        elif action == "delete":
+            preview = deletion.delete_runs(service, deletion.bound_to(service, found), preview=True)
+            return _run_page(request, service, found, only, offset, deleting=preview, **shown)
+        else:
+            steer(service, found.job, form)
+    except InputError as error:
+        return _run_page(request, service, found, only, offset, error, **shown)
+    return go("/runs", query_of(request), said=None)
 
-    def show_run(query: dict[str, str], offset: int) -> dict[Any, Any]:
-        run = queries.get_run(service, query["run"])
-        view, going = run_view(service, run), run.status in ACTIVE
-        if "item" in query:
-            return {head: parts.item_page(view, open_item(service, run, query["item"]))}
-        only = query.get("only")
-        items, total = list_items(service, run, only, offset, PAGE_SIZE)
-        figure = breakdown_plot(view)
-        pager = parts.pager(offset, PAGE_SIZE, total, {"run": run.id, "only": only})
-        return {
-            head: parts.run_head(view),
-            cancel: gr.Button(visible=going),
-            plot: gr.Plot(figure, visible=figure is not None),
-            body: (Markup() if going else parts.breakdowns(view))
-            + parts.item_list(view, items, only)
-            + pager,
-            timer: gr.Timer(active=going),
-        }
 
-    @friendly
-    def cancel_run(request: gr.Request) -> dict[Any, Any]:
-        require(request, "run")
-        ending.cancel(service, dict(request.query_params).get("run", ""))
-        return show(request)
+def _rescore(service: Service, run: Run, form: SentForm) -> str:
+    plan = plan_rescore(service, run, form.text("rule"), form.text("extractor"), local=False)
+    job = as_job(service, plan)
+    if not form.text("budget"):
+        refuse_lifting_caps(service, [job])
+    return start_jobs(service, [job], form.budget())[0].id
 
-    outputs = [form, head, cancel, plot, body, timer]
-    gr.on([page.load, timer.tick, started.change], show, outputs=outputs, **QUIET)
-    cancel.click(cancel_run, outputs=outputs, **QUIET)
+
+def _run_page(
+    request: Request,
+    service: Service,
+    run: Run,
+    only: str | None,
+    offset: int,
+    error: InputError | None = None,
+    **shown: Any,
+) -> Response:
+    shown["pulse"] = pulse(service, run.job_id)  # first, so that no change falls between it and the rest
+    run = queries.get_run(service, run.id)
+    found = run_view(service, run)
+    items, total = list_items(service, run, only, offset, PAGE_SIZE)
+    return page(
+        request,
+        "run.html",
+        error,
+        run=found,
+        was_asked=run.source == "asked",
+        state=steering(service, run.job),
+        plot=breakdown_plot(found),
+        rules=rules_for(run),
+        models=service.models.names(),
+        protocol=[
+            (words.title(LABELS.get(key, key)), show(one))
+            for key, one in found["protocol"].items()
+            if one not in (None, "", [], {})
+        ],
+        items=items,
+        only=only,
+        paging=(offset, PAGE_SIZE, total),
+        **shown,
+    )
+
+
+def _item_page(
+    request: Request, service: Service, run: Run, item_id: str, only: str | None, offset: int
+) -> Response:
+    """Its neighbours are those in the list that it was opened from."""
+    parts, start = open_item(service, run, item_id), max(0, offset - 1)
+    ids = [one["id"] for one in list_items(service, run, only, start, PAGE_SIZE + 1 + len(parts))[0]]
+    own = [at for at, one in enumerate(ids) if one == item_id]
+    sides = {"prev": own[0] - 1, "next": own[-1] + 1} if own else {}
+    beside = {
+        side: {"item": ids[at], "offset": (start + at) // PAGE_SIZE * PAGE_SIZE or None}
+        for side, at in sides.items()
+        if 0 <= at < len(ids)
+    }
+    return page(request, "item.html", run=run_view(service, run), parts=parts, beside=beside)

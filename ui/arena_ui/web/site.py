@@ -9,18 +9,15 @@ from fastapi import Depends, FastAPI
 
 from arena.service import Service
 from arena_benchmarks.data import home
-from arena_ui.report import page
-from arena_ui.web import battle, compare, frame, runs
+from arena_ui.web import battle, frame
 from arena_ui.web.common import caller, friendly
 from arena_ui.web.guard import guard
 from arena_ui.web.sign_in import ASSETS
 
 PAGES: dict[str, tuple[str, ModuleType]] = {
     "/": ("Battle", battle),
-    "/runs": ("Runs", runs),
-    "/compare": ("Compare", compare),
 }
-_CSS = "".join([frame.asset("assets/shared.css"), frame.asset("assets/site.css"), page.CSS])
+_CSS = frame.asset("assets/shared.css") + frame.asset("assets/site.css")
 _STREAM_FIX = f"<script>{(ASSETS / 'stream.js').read_text()}</script>"
 _EVENTS_AT_ONCE = 1000  # Gradio holds async handlers to its number of threads too
 
