@@ -7,6 +7,7 @@ from sqlmodel import col, select
 
 from arena.access.rights import study_pools
 from arena.ratings.selection import CATEGORY_SEPARATOR
+from arena.runs.placing import stand_in_jobs
 from arena.runs.queries import finished_runs
 from arena.service import Service
 from arena.store.audits import Trial
@@ -33,11 +34,14 @@ def categories(service: Service, pool: str) -> list[str]:
         return sorted({name for label in labels if label for name in label.split(CATEGORY_SEPARATOR)})
 
 
-def audited(service: Service) -> tuple[list[str], list[str]]:
-    """The judges, and the benchmarks that they were tried on."""
+def audited(service: Service) -> list[tuple[str, str]]:
+    """Each judge with each benchmark that it was tried on."""
     with service.store.read() as session:
-        found = session.exec(select(Trial.judge, Trial.benchmark).distinct()).all()
-    return sorted({judge for judge, _ in found}), sorted({benchmark for _, benchmark in found})
+        return list(session.exec(select(Trial.judge, Trial.benchmark).distinct()))
+
+
+def stood_in(service: Service) -> list[tuple[str, str]]:
+    return [(job.settings["judge"], job.settings["benchmark"]) for job in stand_in_jobs(service)]
 
 
 def complete_runs(service: Service) -> list[Run]:

@@ -41,6 +41,7 @@ class ReportQuery:
     limit: int = USUAL_ITEMS
     against: str | None = None  # "official": a judge as a stand-in for a benchmark's own
     only_runs: Sequence[str] = ()  # ids of runs, where no other is to count
+    table: str | None = None  # the id of a kept table of scores, to correlate in place of the runs
 
     def __post_init__(self) -> None:
         if self.kind is not None and self.kind not in KINDS:

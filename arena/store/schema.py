@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 from sqlmodel import SQLModel
 
 from arena.errors import InputError
-from arena.store import access, audits, calls, jobs, limits, live, runs, studies, votes  # noqa: F401  (they declare the tables)
+from arena.store import access, audits, calls, jobs, limits, live, runs, score_tables, studies, votes  # noqa: F401  (they declare the tables)
 
 metadata = SQLModel.metadata
 MIGRATIONS = Path(__file__).parent / "migrations"

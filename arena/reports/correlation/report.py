@@ -7,10 +7,11 @@ from difflib import get_close_matches
 
 from typing_extensions import TypedDict
 
-from arena.errors import InputError
+from arena.errors import Forbidden, InputError
 from arena.findings.document import Cell, Chart, Finding, Part, Point, Table, covering
 from arena.findings.phrases import figure
 from arena.reports.columns import Column, runs_of
+from arena.reports.correlation.kept_tables import load_table
 from arena.reports.correlation.validity import (
     ENOUGH_MODELS,
     Pairs,
@@ -58,6 +59,10 @@ def correlation_report(
     """Of the benchmarks with runs, or of the columns of a user's `table`."""
     if query.top is not None and query.top < FEWEST:
         raise InputError(f"A correlation needs at least {FEWEST} models. Raise --top.")
+    if table is None and query.table:
+        if not query.private:
+            raise Forbidden("Reading an uploaded table needs a key with the scope 'run'.")
+        table, table_name = load_table(service, query.table)
     aliases = aliases_of(service, query)
     columns = run_columns(service, query) if table is None else [one.aliased(aliases) for one in table]
     reference = _find(columns, query.reference) if query.reference else arena_column(service, query)[0]

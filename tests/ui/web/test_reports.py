@@ -1,6 +1,7 @@
 """The Reports page."""
 
 import re
+from html import unescape
 
 import pytest
 
@@ -67,3 +68,30 @@ def test_the_full_runs_count_until_the_reader_chooses_others(runs, pages):
 
     visited = pages.get("/reports?report=cost", headers=VISITOR)
     assert trial[0] not in visited.text and "Spent on" not in text(visited)
+
+
+def test_an_uploaded_table_gets_an_address_and_its_names_are_joined(pages):
+    names = [f"gpt-{n}" for n in range(8)]
+    store_wins(pages.service, {(a, b): 30 if a > b else 10 for a in names for b in names if a != b}, "team")
+    rows = [f"{'<i>Old</i>' if n == 0 else f'GPT-{n}'},{100 - n},{n * 5 % 8}" for n in range(8)]
+    table = {"file": ("mine.csv", "\n".join(["model,errors,luck", *rows]))}
+    assert pages.post("/reports", files=table, headers=VISITOR).status_code == 403
+    shown = pages.post("/reports", files=table, data={"pool": "team"})
+    assert re.search(r"errors follows .* if lower is better: Spearman -1.000 .* over 7 models", text(shown))
+    assert "<i>Old</i> is" in text(shown) and "<i>" not in shown.text
+
+    (pair,) = map(unescape, re.findall(r'<option value="([^"]*=[^"]*)"', shown.text))
+    joined = pages.get(shown.url.copy_add_param("alias", pair))
+    assert "over 8 models" in text(joined)
+    file = pages.get(link(joined, "One-file HTML"))
+    assert "own-table-mine.csv@" in file.headers["content-disposition"] and "over 8 models" in file.text
+    for view in (address(joined), link(joined, "JSON")):
+        assert pages.get(view, headers=VISITOR).status_code == 403
+
+    pages.post("/reports", data={"action": "delete", "table": shown.url.params["table"]})
+    gone = pages.get(address(joined))
+    assert gone.status_code == 404 and 'class="conclusion"' not in gone.text
+    again = pages.post("/api/v1/score-tables", files=table).json()["id"]
+    assert pages.get(address(joined)).status_code == 200
+    assert pages.delete(f"/api/v1/score-tables/{again}").status_code == 204
+    assert pages.get("/api/v1/score-tables").json() == {"tables": []}

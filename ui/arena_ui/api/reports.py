@@ -12,6 +12,7 @@ from arena.errors import InputError
 from arena.findings.document import FindingJson
 from arena.job_kinds import try_judge
 from arena.reports.build import REPORTS, build_report
+from arena.reports.correlation.kept_tables import KeptTable, delete_table, keep_table, kept_tables
 from arena.reports.correlation.report import correlation_report
 from arena.reports.correlation.score_table import read_score_table
 from arena.reports.query import KINDS, USUAL_ITEMS, ReportQuery, read_aliases
@@ -55,6 +56,7 @@ def report_query(
     offset: Annotated[int, Query(description="Of the first disagreement that is listed.")] = 0,
     limit: Annotated[int, Query(description="How many disagreements are listed.")] = USUAL_ITEMS,
     against: Annotated[str | None, Query(description="official: a judge as a benchmark's own.")] = None,
+    table: Annotated[str | None, Query(description="The id of a score table to correlate.")] = None,
 ) -> ReportQuery:
     return ReportQuery(
         *(pool, judge, voters, turn, category, benchmark, reference, top, complete_rows),
@@ -70,6 +72,7 @@ def report_query(
         offset=offset,
         limit=limit,
         against=against,
+        table=table,
     )
 
 
@@ -133,6 +136,26 @@ def correlate_table(
         raise InputError("Send the options as query parameters, and only the file in the form.")
     table = read_score_table(upload.path, upload.name)
     return answer(correlation_report(service, query, table, upload.name), request, form)
+
+
+@router.post(
+    "/score-tables", status_code=201, dependencies=[Depends(needs("run"))], openapi_extra=UPLOAD_BODY
+)
+def upload_score_table(upload: Upload, service: ServiceDep) -> KeptTable:
+    """Keep a score table, for GET /reports/correlation?table=ID."""
+    return keep_table(service, upload.path, upload.name)
+
+
+@router.get("/score-tables", dependencies=[Depends(needs("run"))])
+def score_tables(service: ServiceDep) -> dict[str, list[KeptTable]]:
+    """The kept score `tables`, newest first."""
+    return {"tables": kept_tables(service)}
+
+
+@router.delete("/score-tables/{table_id}", status_code=204, dependencies=[Depends(needs("admin"))])
+def delete_score_table(table_id: str, service: ServiceDep) -> None:
+    """Delete a kept score table. Needs an admin key."""
+    delete_table(service, table_id)
 
 
 @router.post("/reports/judge", dependencies=[Depends(needs("run"))], responses=gives(SCHEMAS["judge"]))

@@ -41,6 +41,7 @@ _BUTTONS = {
     r"See `arena import --help` for others": "The other tabs take other files",
     r"with `arena import votes`": "on the Import page",
     r"`arena report judge --judge NAME`": "press “Audit a judge”",
+    r"Run `arena report judge [^`]+ B`, where B is": "Press “Try a stand-in”, and choose",
     r"`arena jobs` lists": "The Jobs page lists",
     r"\brun (?=“Continue”|“Cancel”)": "press ",
 }

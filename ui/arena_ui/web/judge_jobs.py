@@ -1,4 +1,4 @@
-"""The page that starts a judge on a pool, or an audit. It says what that takes before anything is spent."""
+"""The page that starts a judge on a pool, or tries one. It says what that takes before anything is spent."""
 
 from typing import Any, Literal
 
@@ -11,11 +11,13 @@ from arena.jobs.steering import refuse_lifting_caps
 from arena.jobs.work import work_of
 from arena.judging.audit import AuditRequest
 from arena.judging.battles import JudgeRequest
-from arena.judging.probes import USUAL_AUDIT_PAIRS
+from arena.judging.probes import USUAL_AUDIT_PAIRS, USUAL_QUESTIONS
+from arena.judging.stand_in import StandInRequest
 from arena.reports.choices import complete_runs
 from arena.runs.judges import weak_warnings
 from arena.service import Service
 from arena.votes.counts import pools
+from arena_benchmarks.official_verdicts import OFFICIAL_VERDICTS
 from arena_ui.api.deps import ServiceDep, needs
 from arena_ui.web.address import takes
 from arena_ui.web.forms import Sent, SentForm
@@ -23,7 +25,7 @@ from arena_ui.web.frame import go, page, page_router
 
 router = page_router()
 router.dependencies.append(Depends(needs("run")))
-Kind = Literal["judge", "audit"]
+Kind = Literal["judge", "audit", "stand-in"]
 
 
 def _fields(judge: str, pool: str, benchmark: str, limit: str, budget: str) -> None:
@@ -52,11 +54,14 @@ def start(request: Request, service: ServiceDep, form: Sent, kind: Kind = "judge
     return page(request, "judge_jobs.html", typed=form.data, warnings=warnings, **values)
 
 
-def _request(kind: Kind, form: SentForm) -> JudgeRequest | AuditRequest:
+def _request(kind: Kind, form: SentForm) -> JudgeRequest | AuditRequest | StandInRequest:
     given = {"judge": form.text("judge"), "limit": form.whole("limit"), "budget": form.budget()}
-    if kind == "audit":
-        return AuditRequest.of(**given, benchmark=form.text("benchmark"), batch=form.text("batch"))
-    return JudgeRequest.of(**given, pool=form.text("pool"), batch=form.text("batch"))
+    if kind == "judge":
+        return JudgeRequest.of(**given, pool=form.text("pool"), batch=form.text("batch"))
+    if given["limit"] is None and form.text("limit"):
+        given["limit"] = 10**9  # "all", where none would mean the usual number
+    request = AuditRequest if kind == "audit" else StandInRequest
+    return request.of(**given, benchmark=form.text("benchmark"), batch=form.text("batch"))
 
 
 def _choices(service: Service, kind: Kind) -> dict[str, Any]:
@@ -66,5 +71,6 @@ def _choices(service: Service, kind: Kind) -> dict[str, Any]:
         "usual_judge": service.models.default_judge(),
         "pools": [pool.name for pool in pools(service)],
         "benchmarks": sorted({run.benchmark for run in complete_runs(service)}),
-        "usual_pairs": USUAL_AUDIT_PAIRS,
+        "official": list(OFFICIAL_VERDICTS),
+        "usual": USUAL_AUDIT_PAIRS if kind == "audit" else USUAL_QUESTIONS,
     }

@@ -6,10 +6,11 @@ from typing import Any
 from fastapi import Request, Response
 
 from arena.access.callers import Caller
-from arena.errors import InputError, NotFound
+from arena.errors import Forbidden, InputError, NotFound
 from arena.findings.document import Finding
 from arena.reports import choices
 from arena.reports.build import build_report
+from arena.reports.correlation.kept_tables import delete_table, keep_table, kept_tables, load_table
 from arena.reports.query import KINDS, MOST_ITEMS
 from arena.reports.sources import choose_pool
 from arena.runs.queries import named, version_of
@@ -22,6 +23,7 @@ from arena_benchmarks.errors import unknown
 from arena_ui.api.deps import CallerDep, ServiceDep
 from arena_ui.api.reports import report_query
 from arena_ui.web.address import read, takes
+from arena_ui.web.forms import Sent
 from arena_ui.web.frame import go, link, page, page_router, query_of
 
 router = page_router()
@@ -60,7 +62,7 @@ VIEWS = [
         "correlation",
         "Does a benchmark rank models as people do?",
         "Correlation",
-        ("pool", "reference", "benchmark", "top", "complete_rows", *_RUNS),
+        ("pool", "reference", "benchmark", "top", "complete_rows", "table", *_RUNS),
     ),
     View("/reports", "soundness", "Is a benchmark itself sound?", "Soundness", ("benchmark", *_RUNS)),
     View(
@@ -71,6 +73,14 @@ VIEWS = [
         ("pool", "judge", "category", "turn", "voters", "holdout", "target", "kind", "offset", "limit"),
     ),
     View("/judges", "judge", "Can a judge be fooled?", "Audits", ("judge", "benchmark")),
+    View(
+        "/judges",
+        "judge",
+        "Can a judge stand in for a benchmark's own?",
+        "Stand-ins",
+        ("judge", "benchmark"),
+        against="official",
+    ),
 ]
 _CARRIED = ("pool", "alias")  # from one question to the next
 _TYPED = {"margin": "the margin", "holdout": "the share held out", "target": "the target"}
@@ -110,6 +120,19 @@ def show(request: Request, service: ServiceDep, caller: CallerDep, report: str =
     )
 
 
+@router.post("/reports")
+def keep(service: ServiceDep, caller: CallerDep, form: Sent) -> Response:
+    """Takes a table of scores, or deletes one."""
+    view = {"report": "correlation", "pool": form.text("pool")}
+    if form.text("action") == "delete":
+        if not caller.can("admin"):
+            raise Forbidden("Deleting a table needs an admin key.")
+        delete_table(service, form.needed("table"))
+        return go("/reports", view)
+    path = form.together("file")
+    return go("/reports", view, table=keep_table(service, path, path.name)["id"])
+
+
 def _view(path: str, report: str, given: Asked) -> View:
     if not report:  # /reports?pool=NAME has always been the agreement report
         report = "agreement" if path == "/judges" or list(given) == ["pool"] else "panorama"
@@ -145,8 +168,16 @@ def _choices(
         categories = choices.categories(service, asked["pool"][-1]) if is_shown else []
         judges = list(pool.judges) if pool else []
         return values | {"judges": judges, "categories": categories, "kinds": KINDS, "most_items": MOST_ITEMS}
-    if view.report == "judge" and not view.against:
-        return values | dict(zip(("judges", "benchmarks"), choices.audited(service), strict=True))
+    if view.report == "judge":
+        tried = choices.stood_in(service) if view.against else choices.audited(service)
+        return values | {
+            "judges": sorted({one for one, _ in tried}),
+            "benchmarks": sorted({one for _, one in tried}),
+        }
+    if view.report == "correlation" and caller.can("run"):
+        values["tables"] = {one["id"]: f"{one['name']}@{one['id'][:4]}" for one in kept_tables(service)}
+        if (table := asked.get("table", [""])[-1]) in values["tables"]:
+            return values | {"benchmarks": [column.name for column in load_table(service, table)[0]]}
     runs = choices.complete_runs(service)
     counted = {run["id"] for run in found.covers["runs"]} if found else set()
     if view.report == "history":

@@ -46,7 +46,8 @@ async function sendInPlace(form, button) {
   const [outcome, body, before] = [document.getElementById("outcome"), new FormData(form, button), edits];
   const say = (text, tone) => Object.assign(document.createElement("p"), { className: `notice ${tone}`, textContent: text });
   outcome.replaceChildren(say("Working…", "info"));
-  const reply = await fetch(location.href, { method: "POST", body, headers: { accept: "text/html" } }).catch(() => null);
+  const to = form.getAttribute("action") ?? location.href;
+  const reply = await fetch(to, { method: "POST", body, headers: { accept: "text/html" } }).catch(() => null);
   const fresh = new DOMParser().parseFromString((await reply?.text().catch(() => "")) ?? "", "text/html");
   sent = null;
   if (reply?.redirected) return location.assign(reply.url);
