@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from arena.access.rights import check_visitors_pool
@@ -31,7 +32,9 @@ REPORTS: dict[str, Callable[[Service, ReportQuery], Finding[Any]]] = {
     "history": history_report,
 }
 PATIENCE = 15  # seconds
-_one_visitor = threading.Lock()  # a report can take seconds of CPU, and anyone may ask for one
+# A report can take seconds of CPU, and anyone may ask for one. Those who wait hold the server's threads.
+_one_visitor = {name: threading.Lock() for name in REPORTS}
+_room = threading.Semaphore(16)
 
 
 def build_report(service: Service, name: str, query: ReportQuery) -> Finding[Any]:
@@ -41,9 +44,9 @@ def build_report(service: Service, name: str, query: ReportQuery) -> Finding[Any
     if query.private:
         return build(service, query)
     check_visitors_pool(service.store, query.pool, query.voters)
-    if not _one_visitor.acquire(timeout=PATIENCE):
-        raise RateLimited("Other visitors' reports are being made. Try again in a moment.")
-    try:
+    with ExitStack() as held:
+        for turn, patience in ((_room, 0), (_one_visitor[name], PATIENCE)):
+            if not turn.acquire(timeout=patience):
+                raise RateLimited("Other visitors' reports are being made. Try again in a moment.")
+            held.callback(turn.release)
         return build(service, query)
-    finally:
-        _one_visitor.release()

@@ -46,6 +46,9 @@ class Contest:
     hardest: dict[str, dict[str, float]]  # item: model: score
 
 
+_Figures = tuple[dict[str, int | None], dict[str, Gap], dict[str, dict[str, float]]]  # of a Contest
+
+
 def arena_gaps(column: Column, board: Board, aliases: Mapping[str, str]) -> dict[str, Gap]:
     rated_as = {aliases.get(model, model): model for model in board.counts.models}
     best, *others = column.ranked()
@@ -53,10 +56,11 @@ def arena_gaps(column: Column, board: Board, aliases: Mapping[str, str]) -> dict
 
 
 def contest(service: Service, column: Column) -> Contest:
-    def work() -> Contest:
+    best, *others = column.alike().ranked()
+    benchmark = benchmark_of(column.only([best]).runs[0])
+
+    def work() -> _Figures:
         marks = {model: marks_of(service, score.run) for model, score in column.scores.items() if score.run}
-        best, *others = column.alike().ranked()
-        benchmark = benchmark_of(column.only([best]).runs[0])
         gaps = {
             model: _gap(
                 column.scores[best], column.scores[model], marks[best][0], marks[model][0], benchmark.scale
@@ -70,8 +74,7 @@ def contest(service: Service, column: Column) -> Contest:
         hardest = nsmallest(
             MAX_HARDEST, by_item, key=lambda item: (-len(by_item[item]), fmean(by_item[item]))
         )
-        return Contest(
-            benchmark,
+        return (
             {model: right for model, (_, right) in marks.items()},
             gaps,
             {
@@ -80,9 +83,8 @@ def contest(service: Service, column: Column) -> Contest:
             },
         )
 
-    return remembered(
-        tuple((model, one.off_protocol) for model, one in column.scores.items()), column.runs, work
-    )
+    what = ["contest", [(model, one.off_protocol) for model, one in column.scores.items()]]
+    return Contest(benchmark, *remembered(service, what, column.runs, _Figures, work))
 
 
 def marks_of(service: Service, run: Run) -> tuple[dict[str, float], int | None]:

@@ -166,7 +166,7 @@ def _change(service: Service, before: Run, after: Run, alpha: float) -> Change |
         a, b = lineup.chosen
         return None if lineup.edits.guides else compare_scores(a.scores, b.scores, lineup.scale, alpha)
 
-    found = remembered(("change", alpha), [before, after], test)
+    found = remembered(service, ("change", alpha), [before, after], Paired | None, test)
     if found is None:
         return None
     return Change(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from arena.errors import InputError, NotFound
 from arena.ratings.board import Board
@@ -11,7 +12,7 @@ from arena.reports.names import Names
 from arena.reports.query import ReportQuery
 from arena.runs import protocol
 from arena.runs.queries import finished_runs, get_run, version_of
-from arena.runs.views import run_view
+from arena.runs.views import Counts, tally
 from arena.service import Service
 from arena.store.runs import Run
 from arena.store.votes import LIVE_POOL
@@ -159,11 +160,17 @@ def _metric(run: Run) -> str:
 
 
 def _score(service: Service, run: Run, off_protocol: bool) -> tuple[Score, list[str]]:
-    view = remembered("view", [run], lambda: run_view(service, run))
-    cost, counts, bounds = view["cost"], view["counts"], view["interval"]
-    assert view["score"] is not None
+    def work() -> tuple[Counts, dict[str, Any]]:
+        with service.store.read() as session:
+            return tally(session, run)
+
+    counts, sums = remembered(service, "tally", [run], tuple[Counts, dict[str, Any]], work)
+    headline = (run.summary or {})["headline"]
+    value, bounds = headline["score"], headline.get("interval")
     interval = (bounds[0], bounds[1]) if bounds else None
-    score = Score(view["score"], interval, view["n"], run, cost["model_usd"], cost["judge_usd"], off_protocol)
+    score = Score(
+        value, interval, headline.get("n", 0), run, sums["model_usd"], sums["judge_usd"], off_protocol
+    )
     if not counts["ungraded"]:
         return score, []
     graded = f"{counts['scored']:,} of {counts['total']:,}"

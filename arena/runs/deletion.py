@@ -14,7 +14,7 @@ from arena.service import Service
 from arena.store.audits import Trial
 from arena.store.jobs import ACTIVE, IdempotencyKey, Job, Step
 from arena.store.live import IssuedBattle
-from arena.store.runs import QuestionSet, Run, RunAnswer, RunResult, StoredItem
+from arena.store.runs import KeptFigure, QuestionSet, Run, RunAnswer, RunResult, StoredItem
 from arena.store.studies import Study
 from arena.versions import parse
 from arena.votes import pools
@@ -78,6 +78,7 @@ def delete_runs(service: Service, run_ids: Sequence[str], *, preview: bool) -> D
             for table in (RunResult, RunAnswer):
                 session.execute(delete(table).where(col(table.run_id).in_(ids)))
             session.execute(delete(Run).where(col(Run.id).in_(ids)))
+            session.execute(delete(KeptFigure))  # some name the runs' models and items
             delete_jobs(session, job_ids)
             _delete_unused_items(session, {run.set_id for run in runs})
     listed = first_few((f"{run.id} ({run.model} on {run.benchmark})" for run in runs), 20)

@@ -111,7 +111,7 @@ def run_view(service: Service, run: Run) -> RunView:
     headline = summary.get("headline", {})
     departures = run.departures + summary.get("departures", [])
     with service.store.read() as session:
-        counts, sums = _tally(session, run)
+        counts, sums = tally(session, run)
         is_alone = run.job_id == run.id
         spent_usd = job["spent_usd"] if is_alone else spent(session, col(Call.run_id) == run.id)
         going = run.status in ACTIVE
@@ -189,7 +189,7 @@ def _hashes(session: Session, column: Any, same_name: Any) -> Sequence[str]:
     return session.scalars(select(column).where(same_name).distinct()).all()
 
 
-def _tally(session: Session, run: Run) -> tuple[Counts, dict[str, Any]]:
+def tally(session: Session, run: Run) -> tuple[Counts, dict[str, Any]]:
     """The counts, and each summed column: None where any result's value is unknown."""
     columns = [getattr(RunResult, name) for name in _SUMMED]
     by_outcome = (func.count().filter(col(RunResult.outcome) == outcome.value) for outcome in Outcome)

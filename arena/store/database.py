@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -75,12 +75,18 @@ class Store:
             session.flush()
 
     @contextmanager
-    def transaction(self, brief: bool = True) -> Iterator[Connection]:
+    def transaction(self, brief: bool = True, wait: bool = True) -> Iterator[Connection]:
         """Like `write`, without the cost of a session.
 
         PostgreSQL ends a `brief` one that stalls, or a paused worker's locks would hold up its successors.
+        Without `wait`, another writer on SQLite makes it raise StoreUnavailable at once.
         """
-        with self.plain_errors(), self._one_writer, self.engine.connect() as connection:
+        queue = self._one_writer if wait else nullcontext()
+        with self.plain_errors(), queue, self.engine.connect() as connection, ExitStack() as afterwards:
+            if self.is_sqlite and not wait:
+                driver: Any = connection.connection.driver_connection
+                driver.execute("PRAGMA busy_timeout = 0")
+                afterwards.callback(driver.execute, f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS}")
             connection.execution_options(writing=True)
             with connection.begin():
                 if brief and not self.is_sqlite:

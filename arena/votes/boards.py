@@ -1,8 +1,8 @@
 """Leaderboards of stored pools. Plain ratings come from the running counts, so they never lag a vote."""
 
-import threading
 import time
 from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from dataclasses import replace
 from statistics import fmean
 from typing import TypeVar
@@ -12,7 +12,8 @@ from typing_extensions import TypedDict
 
 from arena.access.callers import Caller
 from arena.access.rights import check_visitors_pool, study_pools
-from arena.errors import Forbidden, NotFound, RateLimited
+from arena.access.visitors import SlowLane
+from arena.errors import Forbidden, NotFound
 from arena.ratings.assisted import Verdicts
 from arena.ratings.board import Board, Leaderboard
 from arena.ratings.history import History, history
@@ -38,13 +39,16 @@ from arena.votes.counts import (
 )
 from arena.votes.phrases import TRY_THE_DEMO
 from arena.votes.reading import cast_by, comparable, meetings
-from arena.votes.snapshots import Origin, Snapshot, snapshot
+from arena.votes.snapshots import Origin, Snapshot, Stamp, snapshot
 from arena_benchmarks.errors import first_few, unknown
 
 __all__ = ["TRY_THE_DEMO", "BoardQuery", "Overview", "board", "leaderboard", "overview", "usual_pool"]
 
 T = TypeVar("T")
-_visitors_bootstrap = threading.Lock()
+# Votes times models: past the first a visitor's own fit is slow work, past the second a bootstrap too slow.
+SLOW_FIT, MOST_BOOTSTRAPPED = 20_000_000, 200_000_000
+MOST_BOOTSTRAPPED_MODELS = 500
+_slow_lane = SlowLane()
 
 
 class Overview(TypedDict):
@@ -58,7 +62,8 @@ class Overview(TypedDict):
 class _Source:
     """One judge's verdicts in a pool, or the people's votes."""
 
-    def __init__(self, service: Service, pool: str, judge: Version) -> None:
+    def __init__(self, service: Service, pool: str, judge: Version, is_visitor: bool) -> None:
+        self._is_visitor = is_visitor
         models = model_versions(service, pool)
         a, b, *tallies, versions_a, versions_b = pair_columns(service, pool, judge)
         self.warnings: list[str] = []
@@ -70,18 +75,37 @@ class _Source:
         self.total = self.counts.total + sum(self.excluded.values())
         columns = (column.tobytes() for column in (counts.a, counts.b, counts.score, counts.count))
         # A revision may leave the counts as they were, and a judge's board has its dates from people.
-        changes = (imports_of(service, pool), judge != PEOPLE and raters_of(service, pool).get(PEOPLE))
-        self._stamp = hash((*counts.models, *columns, *self.excluded.items(), changes))
+        people = raters_of(service, pool).get(PEOPLE, 0) if judge != PEOPLE else 0
+        content = hash((*counts.models, *columns, *self.excluded.items()))
+        self._stamp = Stamp(content, imports_of(service, pool), counts.total, self.total, people)
         self._origin = Origin(service.store, pool, judge, models)
         self.age: float | None = None  # of the snapshot last used, if it was behind
 
     def snapshot(self) -> Snapshot:
-        found = snapshot(self._origin, self._stamp, self.total)
+        found = snapshot(self._origin, self._stamp)
         self.age = None if found.stamp == self._stamp else round(time.monotonic() - found.taken_at, 1)
         return found
 
-    def result(self, key: Hashable, work: Callable[[Votes], T]) -> T:
-        return self.snapshot().result(key, work)
+    def result(self, query: BoardQuery, kind: Hashable, work: Callable[[Votes], T]) -> T:
+        found, key = self.snapshot(), (query, kind)
+        is_bootstrap = kind is Board and query.intervals == "bootstrap"
+        models = len(found.votes.models)
+        size = len(found.votes.a) * models
+        if (
+            self._is_visitor
+            and is_bootstrap
+            and (size > MOST_BOOTSTRAPPED or models > MOST_BOOTSTRAPPED_MODELS)
+        ):
+            raise Forbidden(
+                "A bootstrap of so large a pool takes minutes, so it needs a key with the scope 'run'. "
+                "Sandwich intervals need none."
+            )
+        # All visitors share the usual board, and its fit.
+        is_slow = is_bootstrap or (size > SLOW_FIT and not query.is_plain)
+        is_limited = self._is_visitor and is_slow and key not in found.results
+        instead = "use sandwich intervals, or sign in with a key" if is_bootstrap else "or sign in with a key"
+        with _slow_lane.take(instead) if is_limited else nullcontext():
+            return found.result(key, work, renew=not (is_bootstrap or is_limited))
 
 
 def leaderboard(service: Service, query: BoardQuery, caller: Caller | None = None) -> Leaderboard:
@@ -108,10 +132,10 @@ def _is_visitor(caller: Caller | None, query: BoardQuery) -> bool:
 def board(service: Service, query: BoardQuery, is_visitor: bool = False) -> Board:
     if is_visitor:
         check_visitors_pool(service.store, query.pool)
-    source, judge, query = _source(service, query)
+    source, judge, query = _source(service, query, is_visitor)
     if not source.total:
         return Board(query, source.counts, None, {}, [_why_empty(service, query)])
-    fitted = _assisted(service, source, judge, query) if query.assist else _fitted(source, query, is_visitor)
+    fitted = _assisted(service, source, judge, query) if query.assist else _fitted(source, query)
     warnings = fitted.warnings + source.warnings
     if query.judge and query.judge != judge.name:
         others = [
@@ -126,7 +150,7 @@ def board(service: Service, query: BoardQuery, is_visitor: bool = False) -> Boar
 
 
 def _assisted(service: Service, people: _Source, judge: Version, query: BoardQuery) -> Board:
-    source = _Source(service, query.pool, judge)
+    source = _Source(service, query.pool, judge, is_visitor=False)
     verdicts = source.snapshot()
     judged = verdicts.votes
 
@@ -134,7 +158,7 @@ def _assisted(service: Service, people: _Source, judge: Version, query: BoardQue
         on = _verdicts_on(service, query.pool, judge) if query.assist == "corrected" else {}
         return build_board(votes, query, Verdicts(judged, on))
 
-    return replace(people.result((query, verdicts.stamp), work), refit_age=people.age or source.age)
+    return replace(people.result(query, verdicts.stamp, work), refit_age=people.age or source.age)
 
 
 def _verdicts_on(service: Service, pool: str, judge: Version) -> dict[int, float]:
@@ -145,22 +169,10 @@ def _verdicts_on(service: Service, pool: str, judge: Version) -> dict[int, float
     return {vote.vote_id: fmean(SIDE_SCORES[vote.side_of(one)] for one in verdicts) for vote, verdicts in met}
 
 
-def _fitted(source: _Source, query: BoardQuery, is_visitor: bool) -> Board:
-    def work(votes: Votes) -> Board:
-        if not (is_visitor and query.intervals == "bootstrap"):
-            return build_board(votes, query)
-        if not _visitors_bootstrap.acquire(blocking=False):
-            raise RateLimited(
-                "Another bootstrap is being worked out. Try again soon, or use sandwich intervals."
-            )
-        try:
-            return build_board(votes, query)
-        finally:
-            _visitors_bootstrap.release()
-
+def _fitted(source: _Source, query: BoardQuery) -> Board:
     if query.is_plain and query.cluster == "none" and query.intervals == "sandwich":
         return _from_counts(source, query)
-    fitted = source.result(query, work)
+    fitted = source.result(query, Board, lambda votes: build_board(votes, query))
     if source.age is not None and query.is_plain:
         fresh = _from_counts(source, replace(query, cluster="none", intervals="sandwich"))
         fitted = replace(fresh.widened_like(fitted), query=query)
@@ -168,7 +180,7 @@ def _fitted(source: _Source, query: BoardQuery, is_visitor: bool) -> Board:
 
 
 def overview(service: Service, query: BoardQuery, caller: Caller | None = None) -> Overview:
-    if _is_visitor(caller, query):
+    if is_visitor := _is_visitor(caller, query):
         check_visitors_pool(service.store, query.pool)
 
     def work(votes: Votes) -> Overview:
@@ -177,20 +189,20 @@ def overview(service: Service, query: BoardQuery, caller: Caller | None = None) 
             categories=choices(votes, "category"), languages=choices(votes, "language"), history=over_time
         )
 
-    source, _, query = _source(service, query)
+    source, _, query = _source(service, query, is_visitor)
     return (
-        source.result((Overview, query), work)
+        source.result(query, Overview, work)
         if source.total
         else Overview(categories=[], languages=[], history=None)
     )
 
 
-def _source(service: Service, query: BoardQuery) -> tuple[_Source, Version, BoardQuery]:
+def _source(service: Service, query: BoardQuery, is_visitor: bool) -> tuple[_Source, Version, BoardQuery]:
     """The votes to rate, the judge that is named, and the query with that judge's label."""
     if query.judge:
         _require_pool(service, query.pool)
     judge, label = find_judge(service, query.pool, query.judge)
-    source = _Source(service, query.pool, PEOPLE if query.assist else judge)
+    source = _Source(service, query.pool, PEOPLE if query.assist else judge, is_visitor)
     if not source.total:
         _require_pool(service, query.pool)
     return source, judge, replace(query, judge=label or None)

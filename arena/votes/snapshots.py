@@ -23,7 +23,7 @@ log = logging.getLogger("arena.ratings")
 T = TypeVar("T")
 
 ALWAYS_FRESH = 10_000  # votes: a pool this small reloads while the reader waits
-_MAX_DRIFT = 0.05  # of the votes: after a larger change, such as an import, the old fit says too little
+_MAX_DRIFT = 0.05  # of the votes: after more new ones, the old fit says too little
 _REST = 10  # times as long as a reload took, before the next: a busy pool must not keep a core busy
 _MAX_RESULTS = 16
 _MAX_SNAPSHOTS = 8
@@ -37,22 +37,39 @@ class Origin(NamedTuple):
     models: ModelVersions
 
 
+class Stamp(NamedTuple):
+    """Changes whenever the stored votes do."""
+
+    content: int  # a hash of the running counts
+    imports: frozenset[str]
+    rated: int  # votes
+    total: int
+    people: int  # their votes, which date a judge's
+
+    def just_adds_to(self, old: "Stamp") -> bool:
+        """Whether a few votes were cast since. Not after an import, a deletion or a cleaning."""
+        new = (self.rated - old.rated, self.total - old.total, self.people - old.people)
+        is_few = 0 < max(new[1:]) <= _MAX_DRIFT * self.total
+        return self.imports == old.imports and min(new) >= 0 and is_few
+
+
 class Snapshot:
     """The votes at one moment, and what has been worked out from them."""
 
-    def __init__(self, origin: Origin, stamp: int) -> None:
+    def __init__(self, origin: Origin, stamp: Stamp) -> None:
         self.stamp, self.taken_at = stamp, time.monotonic()
         self.votes = collect(_batches(origin))
-        self.results: dict[Hashable, tuple[Callable[[Votes], Any], Any]] = {}
+        self.results: dict[Hashable, tuple[Callable[[Votes], Any] | None, Any]] = {}
         self._working: WeakValueDictionary[Hashable, threading.Semaphore] = WeakValueDictionary()
 
-    def result(self, key: Hashable, work: Callable[[Votes], T]) -> T:
+    def result(self, key: Hashable, work: Callable[[Votes], T], renew: bool = True) -> T:
+        """With `renew`, the next snapshot works it out too before it takes this one's place."""
         if known := self.results.get(key):
             return known[1]
         with _finding:  # a reader waits only for another who asks for the same
             working = self._working.setdefault(key, threading.Semaphore())
         with working:
-            known = self.results.get(key) or (work, work(self.votes))
+            known = self.results.get(key) or (work if renew else None, work(self.votes))
             with _finding:
                 self.results = dict([*self.results.items(), (key, known)][-_MAX_RESULTS:])
         return known[1]
@@ -69,8 +86,8 @@ _slots: WeakKeyDictionary[Store, dict[tuple[str, Version], _Slot]] = WeakKeyDict
 _finding = threading.Lock()
 
 
-def snapshot(origin: Origin, stamp: int, votes: int) -> Snapshot:
-    """`stamp` changes whenever the `votes` stored votes do. The result has an older one if it is behind."""
+def snapshot(origin: Origin, stamp: Stamp) -> Snapshot:
+    """The result has an older stamp if it is behind."""
     store, pool, judge, _ = origin
     with _finding:
         slots = _slots.setdefault(store, {})
@@ -80,7 +97,7 @@ def snapshot(origin: Origin, stamp: int, votes: int) -> Snapshot:
     known = slot.snapshot
     if known and known.stamp == stamp:
         return known
-    if known and votes > ALWAYS_FRESH and abs(known.votes.total - votes) <= _MAX_DRIFT * votes:
+    if known and stamp.total > ALWAYS_FRESH and stamp.just_adds_to(known.stamp):
         if time.monotonic() >= slot.rest_until and slot.loading.acquire(blocking=False):
             arguments = (slot, known, origin, stamp)
             threading.Thread(target=_reload, args=arguments, name="arena-refit", daemon=True).start()
@@ -91,13 +108,14 @@ def snapshot(origin: Origin, stamp: int, votes: int) -> Snapshot:
         return slot.snapshot
 
 
-def _reload(slot: _Slot, old: Snapshot, origin: Origin, stamp: int) -> None:
+def _reload(slot: _Slot, old: Snapshot, origin: Origin, stamp: Stamp) -> None:
     started = time.monotonic()
     try:
         fresh = Snapshot(origin, stamp)
         try:
             for key, (work, _) in old.results.items():
-                fresh.result(key, work)
+                if work:
+                    fresh.result(key, work)
         finally:
             slot.snapshot = fresh
     except Exception as error:

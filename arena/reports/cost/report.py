@@ -316,5 +316,5 @@ def _examples(service: Service, priced: PricedContest, found: Contest) -> list[E
             f"{priced.column.name}, item {item}: {best} did better than {choice}",
             links={model: run_link(run.id, item) for model, run in runs.items()},
         )
-        for item in remembered("losses", runs.values(), losses)
+        for item in remembered(service, "losses", runs.values(), list[str], losses)
     ]

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from sqlalchemy import event
 from sqlmodel import select
 
 from arena.reports.build import build_report
@@ -109,3 +110,16 @@ def test_full_runs_count_before_a_trial_on_more_models(configure, fake):
     assert (contest["best"], contest["cheapest_as_good"]) == ("knows-12", "knows-11")
     chosen = build_report(service, "cost", ReportQuery(runs=[trial[0]["id"]]))
     assert {one["id"] for one in chosen.covers["runs"]} == {one["id"] for one in trial}
+
+
+def test_figures_are_kept_for_the_next_process_and_wait_for_no_writer(either_database, configure, fake):
+    service, fake.script = configure(priced("knows-20", 10), priced("knows-18", 2)), do_sums
+    run(service, write_sums(20), ["knows-20", "knows-18"])
+    with Service() as other, other.store.write():
+        fresh = cost(service)
+    assert cost(service) == fresh
+    with Service() as later:
+        asked = []
+        event.listen(later.store.engine, "before_cursor_execute", lambda *call: asked.append(call[2]))
+        assert cost(later) == fresh
+    assert asked and not [statement for statement in asked if "FROM results" in statement]

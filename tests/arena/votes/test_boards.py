@@ -1,11 +1,16 @@
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from arena.errors import InputError, NotFound
+from arena.access import visitors
+from arena.access.callers import Caller
+from arena.errors import Forbidden, InputError, NotFound, RateLimited
+from arena.ratings.methods import build_board
 from arena.store.votes import Vote
-from arena.votes import snapshots
+from arena.votes import boards, snapshots
 from arena.votes.boards import BoardQuery, board, leaderboard, overview
 from arena.votes.counts import PairTally, excluded_counts, pair_counts
 from arena.votes.importing import Target, import_votes
@@ -125,3 +130,48 @@ def test_the_correction_needs_battles_that_both_decided(service):
         leaderboard(service, BoardQuery("p", "j", assist="corrected"))
     with pytest.raises(InputError, match="at least 4 models"):
         leaderboard(service, BoardQuery("p", "j", assist="prior"))
+
+
+def test_a_visitors_slow_board_keeps_nobody_waiting_and_has_only_a_share(service, monkeypatch):
+    load(service, simulate(0, 200, 4).rows())
+    visitor, slow = Caller("someone", ""), BoardQuery("p", intervals="bootstrap")
+    began, may_end = threading.Event(), threading.Event()
+
+    def held_up(votes, query):
+        if query.intervals == "bootstrap":
+            began.set()
+            assert may_end.wait(30)
+        return build_board(votes, query)
+
+    monkeypatch.setattr(boards, "build_board", held_up)
+    monkeypatch.setattr(boards, "_slow_lane", visitors.SlowLane())
+    monkeypatch.setattr(visitors, "SHARE_OF_A_CORE", 1e-6)
+    monkeypatch.setattr(visitors, "BURST_SECONDS", 0)
+    with ThreadPoolExecutor(1) as thread:
+        first = thread.submit(leaderboard, service, slow, visitor)
+        assert began.wait(30)
+        try:
+            assert leaderboard(service, BoardQuery("p", method="elo"), visitor)["votes"] == 200
+            with pytest.raises(RateLimited, match="sandwich"):
+                leaderboard(service, slow, visitor)
+        finally:
+            may_end.set()
+    assert leaderboard(service, slow, visitor) == first.result()  # kept, so it costs nothing
+    other = BoardQuery("p", intervals="bootstrap", method="elo")
+    with pytest.raises(RateLimited) as spent:
+        leaderboard(service, other, visitor)
+    assert spent.value.retry_after > 1000
+    monkeypatch.setattr(boards, "MOST_BOOTSTRAPPED", 799)
+    with pytest.raises(Forbidden, match="needs a key"):
+        leaderboard(service, other, visitor)
+    assert leaderboard(service, other)["votes"] == 200
+
+
+def test_a_large_pool_never_shows_votes_that_were_cleaned_away(service, monkeypatch):
+    monkeypatch.setattr(snapshots, "ALWAYS_FRESH", 100)
+    load(service, simulate(0, 500, 4).rows())
+    query = BoardQuery("p", method="elo")
+    assert leaderboard(service, query)["votes"] == 500
+    with service.store.write() as session:
+        set_excluded(session, [1, 2], "leak")
+    assert leaderboard(service, query)["votes"] == 498
