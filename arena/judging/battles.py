@@ -1,13 +1,15 @@
 """A judge deciding a pool's stored battles, in both orders, as a kind of job."""
 
 import asyncio
+from collections import defaultdict
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlmodel import col
+from sqlmodel import col, select
 from typing_extensions import TypedDict
 
 from arena import wording
+from arena.calls.ledger import total_cost
 from arena.errors import InputError
 from arena.jobs.views import spent
 from arena.jobs.work import FAILED, TOO_LONG, Ask, JobPlan, JobRequest, StepWork, plan_steps
@@ -15,8 +17,9 @@ from arena.judging import backlog
 from arena.runs import judges
 from arena.service import Service
 from arena.store.calls import Call
-from arena.store.jobs import Job
+from arena.store.jobs import Job, Step
 from arena.store.votes import LIVE_POOL
+from arena.versions import Version
 from arena.votes.labels import holds_labels, is_graded
 from arena_judges.llm.judge import Judge
 from arena_judges.llm.rubric import PAIRWISE
@@ -106,8 +109,22 @@ class PoolWork(StepWork):
         )
         await asyncio.shield(keep)
         if verdict.value is None:
-            return "undecided" if verdict.undecided else "unreadable", {}
+            usd = total_cost(model.cost_usd for model in models.values())
+            return "undecided" if verdict.undecided else "unreadable", {"usd": usd}
         return "inconsistent" if verdict.winner == "tie" and not verdict.consistent else "judged", {}
+
+
+def left_open(service: Service, pool: str) -> dict[Version, dict[str, float | None]]:
+    """The battles that each judge read and gave no verdict on, with what that cost."""
+    found: dict[Version, dict[str, float | None]] = defaultdict(dict)
+    steps = select(Step.task, Step.result).where(col(Step.outcome).in_(("undecided", "unreadable")))
+    with service.store.read() as session:
+        for job_id, settings in session.exec(select(Job.id, Job.settings).where(Job.kind == "judge")).all():
+            if settings["pool"] == pool and "as" in settings:
+                for task, result in session.exec(steps.where(Step.job_id == job_id)):
+                    judge = Version(settings["judge"], settings["as"]["version"])
+                    found[judge][task["battle"]] = result.get("usd")
+    return found
 
 
 def judging_of(service: Service, job: Job) -> Judging:

@@ -9,6 +9,7 @@ from arena.service import Service
 from arena.settings.judges import JudgeSettings
 from arena.settings.models import model_named
 from arena.store.encoding import digest
+from arena.versions import Version
 from arena_benchmarks.errors import unknown
 from arena_benchmarks.records import Options
 from arena_judges.llm.judge import Judge
@@ -65,6 +66,14 @@ def find(service: Service, name: str, *panel: str) -> Judge:
     identities = sorted(service.models.get(model).identity for model in table.models)
     version = digest([asdict(rubric), list(rubric.criteria), identities])
     return Judge(name, version, table.models, rubric, _weak(service, table.models))
+
+
+def version_now(service: Service, name: str) -> Version | None:
+    """Of an own judge. None for any other, and where its prompt cannot be used."""
+    try:
+        return Version(name, find(service, name).version) if name in service.settings.judges else None
+    except InputError:
+        return None
 
 
 def passing_or_failing(model: Judge) -> Judge:

@@ -30,11 +30,12 @@ class Panel(TypedDict):
 
 
 def ranked(cards: Sequence[Card]) -> list[Card]:
-    """By accuracy. A judge that met few votes may just be lucky, so it follows those that met enough."""
+    """By accuracy. Last come those that may be guessing, and those that met few votes and may be lucky."""
 
-    def place(card: Card) -> tuple[bool, float, str]:
-        found = card.agreement.accuracy
-        return (found.n < ENOUGH, -found.value, card.judge) if found else (True, 1, card.judge)
+    def place(card: Card) -> tuple[bool, bool, float, str]:
+        if (found := card.agreement.accuracy) is None:
+            return True, True, 1, card.judge
+        return card.may_be_guessing, found.n < ENOUGH, -found.value, card.judge
 
     return sorted(cards, key=place)
 
@@ -52,13 +53,14 @@ def cheapest_as_good(cards: Sequence[Card]) -> tuple[Card | None, str]:
     """Of ranked cards, and a sentence on it. None where the costs or the votes cannot tell."""
     best, within = cards[0], f"within {100 * MARGIN:g} points of it"
     priced = sorted(
-        (card for card in cards if card.usd_per_1000 is not None), key=lambda card: card.usd_per_1000 or 0
+        (card for card in cards if card.usd_per_1000 is not None and not card.may_be_guessing),
+        key=lambda card: card.usd_per_1000 or 0,
     )
     if len(priced) < 2 or best.usd_per_1000 is None:
         return None, ""
     unsettled = []
     for card in (card for card in priced if (card.usd_per_1000 or 0) < best.usd_per_1000):
-        gap = lead(card.matches, best.matches)
+        gap = lead(card.asked, best.asked)
         if gap and gap.interval[0] > -MARGIN:
             costs = f"{dollars(card.usd_per_1000)} against {dollars(best.usd_per_1000)} per 1,000 verdicts"
             return card, f" {card.judge} is the cheapest shown to be {within}, at {costs}."
@@ -76,7 +78,7 @@ def panel_of(members: Sequence[Card]) -> Panel | None:
     """It goes by majority, as a panel does in `judge_pairwise`."""
     if len(members) < 2:
         return None
-    met = [{one.human.vote_id: one for one in card.matches if one.human.side != TIE} for card in members]
+    met = [{one.human.vote_id: one for one in card.asked if one.human.side != TIE} for card in members]
     shared = sorted(set(met[0]).intersection(*met))
     majority = []
     for vote_id in shared:
@@ -85,7 +87,7 @@ def panel_of(members: Sequence[Card]) -> Panel | None:
         majority.append(Match(first.human, first.judge, A if tilt > 0 else B if tilt < 0 else TIE))
     credits = [sum(own[vote_id].credit for vote_id in shared) for own in met]
     best = members[credits.index(max(credits))]
-    share, gap = accuracy(majority), lead(majority, best.matches)
+    share, gap = accuracy(majority), lead(majority, best.asked)
     if share is None or gap is None:
         return None
     return Panel(

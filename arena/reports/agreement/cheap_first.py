@@ -50,9 +50,9 @@ class CheapFirst(TypedDict):
 def cheap_first(
     service: Service, cards: Mapping[str, Card], target: float, is_held: Callable[[Ballot], bool]
 ) -> tuple[CheapFirst, list[str]]:
-    """`cards` hold each judge's newest version on all the votes, by name. Also gives warnings."""
+    """`cards` hold each judge's version in use on all the votes, by name. Also gives warnings."""
     cards = dict(sorted(cards.items(), key=lambda one: -len(one[1].matches))[:MAX_JUDGES])
-    votes = {one.human.vote_id: one.human for card in cards.values() for one in card.matches if one.counts}
+    votes = {one.human.vote_id: one.human for card in cards.values() for one in card.asked if one.counts}
     fitting, held = ([vote for vote in votes.values() if is_held(vote) == side] for side in (False, True))
     found = CheapFirst(
         target=target,

@@ -78,6 +78,8 @@ def _groups(
 
 
 def _kind(match: Match) -> str | None:
+    if match.is_open:
+        return None
     if match.human.score is not None:
         return ("lenient" if match.is_lenient else "strict") if match.is_opposed else None
     return "opposed" if match.is_opposed else "tied" if match.counts and not match.decisive else None
@@ -117,7 +119,8 @@ def _title(verdicts: Mapping[str, Match]) -> str:
         labels = {"A person": vote} | {judge: one.judge for judge, one in verdicts.items()}
         return "; ".join(f"{who} said {(label.detail or {})['said']}" for who, label in labels.items())
     sides = {"A person": vote.side} | {judge: one.judged for judge, one in verdicts.items()}
-    return "; ".join(f"{who} chose {(*vote.models, 'a tie')[side]}" for who, side in sides.items())
+    sides |= {judge: -1 for judge, one in verdicts.items() if one.is_open}
+    return "; ".join(f"{who} chose {(*vote.models, 'a tie', 'nothing')[side]}" for who, side in sides.items())
 
 
 def _answer(battle: Battle, source_id: str | None) -> dict[str, str]:

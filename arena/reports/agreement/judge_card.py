@@ -14,7 +14,7 @@ from arena.ratings import bradley_terry
 from arena.ratings.table import Votes
 from arena.ratings.winner import A, B
 from arena.reports.agreement import bias
-from arena.reports.agreement.matching import Match, match
+from arena.reports.agreement.matching import Match, is_open, match
 from arena.reports.columns import Column, Score
 from arena.reports.correlation.validity import Fit, fit
 from arena.settings import Settings
@@ -58,6 +58,7 @@ class BoardCorrelation(TypedDict):
 
 class JudgeFigures(AgreementFigures):
     judge: str  # as name@3f2a where it has several versions
+    no_verdict: int  # votes that it left undecided or unreadable. Only `accuracy` has them, each as half
     first_position_rate: float | None
     first_position_rate_interval: Interval | None
     first_position_rate_count: list[int]
@@ -95,6 +96,7 @@ class Agreement:
 class Card:
     judge: str
     matches: list[Match]
+    asked: list[Match]  # those, and the votes that it gave no verdict on
     agreement: Agreement
     boards: Fit  # its leaderboard against people's, on the battles that both decided
     first_position: Mean | None
@@ -104,9 +106,16 @@ class Card:
     kin: list[str]
     usd_per_1000: float | None
 
+    @property
+    def may_be_guessing(self) -> bool:
+        """Where people passed nearly all, so that passing everything looks accurate, kappa shows it."""
+        of_passes = any(one.is_pass_or_fail for one in self.matches[:1])
+        return of_passes and self.agreement.kappa is not None and self.agreement.kappa[1][0] <= 0
+
     def as_json(self) -> JudgeFigures:
         figures = {
             "judge": self.judge,
+            "no_verdict": len(self.asked) - len(self.matches),
             **self.agreement.as_json(),
             **share_fields("first_position_rate", self.first_position),
             **share_fields("order_flip_rate", self.order_flips),
@@ -162,7 +171,12 @@ def peoples_agreement(pairs: Sequence[Match]) -> Agreement:
 def judge_card(
     name: str, label: str, verdicts: Sequence[Ballot], people: Sequence[Ballot], settings: Settings
 ) -> Card:
-    matches = match(people, verdicts)
+    """`verdicts` may start with those of `open_ballots`."""
+    asked = match(people, verdicts)
+    matches = [found for found in asked if not found.is_open]
+    usd = total_cost(verdict.cost_usd for verdict in verdicts)
+    per_1000 = None if usd is None else 1000 * usd / len(verdicts)
+    verdicts = [verdict for verdict in verdicts if not is_open(verdict)]
     shown = [verdict for verdict in verdicts if verdict.score is None]  # one answer has no side to lean to
     paired = matches if shown else []
     kin = bias.kin_of(name, {model for found in paired for model in found.human.models}, settings)
@@ -175,10 +189,9 @@ def judge_card(
     judges_board = _board({id(found.judge): found.judge for found in matches}.values())
     peoples_board = _board(found.human for found in matches)
     boards = fit(judges_board, peoples_board, peoples_board.ranked())
-    usd = total_cost(verdict.cost_usd for verdict in verdicts)
-    per_1000 = None if usd is None else 1000 * usd / len(verdicts)
     order = bias.first_position_rate(shown), bias.order_flips(shown), bias.are_merged(shown)
-    return Card(label, matches, agreement(matches), boards, *order, leanings, kin, per_1000)
+    figures = replace(agreement(matches), accuracy=accuracy(asked))
+    return Card(label, matches, asked, figures, boards, *order, leanings, kin, per_1000)
 
 
 def _board(ballots: Iterable[Ballot]) -> Column:

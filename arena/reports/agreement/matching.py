@@ -7,10 +7,11 @@ from fnmatch import fnmatchcase
 from itertools import combinations
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlmodel import col
 
 from arena.errors import InputError
+from arena.judging.battles import left_open
 from arena.ratings.selection import CATEGORY_SEPARATOR
 from arena.ratings.winner import TIE
 from arena.reports.query import ReportQuery
@@ -22,6 +23,7 @@ from arena.votes.reading import by_battle, comparable, meetings
 from arena_benchmarks.errors import unknown
 
 MAX_VOTERS = 50  # on one battle, for the ceiling: their pairs grow with the square
+_NO_VERDICT = {"said": "nothing", "share": 0.5}
 
 
 @dataclass(slots=True)
@@ -33,6 +35,14 @@ class Match:
     @property
     def decisive(self) -> bool:
         return TIE not in (self.human.side, self.judged)
+
+    @property
+    def is_open(self) -> bool:
+        return is_open(self.judge)
+
+    @property
+    def is_pass_or_fail(self) -> bool:
+        return self.human.score is not None and self._grades is None
 
     @property
     def _grades(self) -> tuple[dict[str, Any], dict[str, Any]] | None:
@@ -75,15 +85,40 @@ def load_ballots(
 ) -> dict[Version, list[Ballot]]:
     """By judge, or PEOPLE. Excluded votes are left out, and counts, which name no battle."""
     wanted = [col(Vote.pool) == pool, col(Vote.excluded) == (LABEL if labels else None), col(Vote.count) == 1]
-    if query.turn is not None:
-        wanted.append(col(Battle.turn) == query.turn)
-    if query.category:
-        wanted.append(col(Battle.category).in_(_category_labels(service, pool, query.category)))
     ballots = defaultdict(list)
-    for ballot in comparable(service.store, *wanted):
+    for ballot in comparable(service.store, *wanted, *_filters(service, pool, query)):
         if ballot.judge or not query.voters or fnmatchcase(ballot.voter or "", query.voters):
             ballots[Version(ballot.judge or HUMAN, ballot.judge_version or "")].append(ballot)
     return ballots
+
+
+def open_ballots(service: Service, pool: str, query: ReportQuery) -> dict[Version, list[Ballot]]:
+    """A tie in place of each verdict that a judge left undecided or unreadable."""
+    if not (left := left_open(service, pool)):
+        return {}
+    wanted = select(col(Battle.id), col(Battle.key)).filter_by(pool=pool)
+    with service.store.read() as session:
+        keys = {row.id: row.key for row in session.execute(wanted.where(*_filters(service, pool, query)))}
+    return {
+        judge: [
+            Ballot("", "", "tie", id=battle, battle_key=keys[battle], detail=_NO_VERDICT, cost_usd=usd)
+            for battle, usd in costs.items()
+            if battle in keys
+        ]
+        for judge, costs in left.items()
+    }
+
+
+def is_open(verdict: Ballot) -> bool:
+    """The judge was asked, and gave none."""
+    return verdict.detail is _NO_VERDICT
+
+
+def _filters(service: Service, pool: str, query: ReportQuery) -> Iterator[ColumnElement[bool]]:
+    if query.turn is not None:
+        yield col(Battle.turn) == query.turn
+    if query.category:
+        yield col(Battle.category).in_(_category_labels(service, pool, query.category))
 
 
 def counted_votes(service: Service, pool: str) -> int:

@@ -20,12 +20,20 @@ from arena.reports.agreement.judge_card import (
     judge_card,
     peoples_agreement,
 )
-from arena.reports.agreement.matching import Match, counted_votes, load_ballots, match, match_people
+from arena.reports.agreement.matching import (
+    Match,
+    counted_votes,
+    load_ballots,
+    match,
+    match_people,
+    open_ballots,
+)
 from arena.reports.agreement.on_labels import label_table, put_on_one_scale
 from arena.reports.agreement.revisions import Revision, held_out, revisions
 from arena.reports.agreement.run_verdicts import run_verdicts
 from arena.reports.query import ReportQuery
 from arena.reports.sources import choose_pool
+from arena.runs.judges import version_now
 from arena.service import Service
 from arena.versions import Version, parse, pick
 from arena.votes.ballot import Ballot
@@ -60,7 +68,7 @@ class JudgesAgainstPeople(TypedDict):
     humans: AgreementFigures  # people with each other
     judges: list[JudgeFigures]  # a row for each version, best first
     cheapest_as_good: str | None  # as the best; None where the costs or the votes cannot tell
-    panel: advice.Panel | None  # of each judge's newest version
+    panel: advice.Panel | None  # of each judge's version in use
     revisions: list[Revision]  # each judge's newest version against the one before
     holdout: Holdout | None
     cascade: cheap_first.CheapFirst | None  # with a target
@@ -78,6 +86,9 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
         warnings.append(f"{count(counted, 'vote')} came as counts, which name no battle, and are left out.")
     graded = {Version(name): verdicts for name, verdicts in run_verdicts(service, pool, everyone).items()}
     ballots |= graded
+    for judge, left in open_ballots(service, pool, query).items():
+        if judge in ballots:
+            ballots[judge] = left + ballots[judge]
     names = judges_of(service, pool) | {judge: judge.name for judge in graded}
     chosen = pick(query.judge, list(names)) if query.judge else None
     if query.judge and chosen not in ballots:
@@ -99,15 +110,29 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
         )
     by_version = cards_on(people)
     shown = {
-        judge: match(tuning, ballots[judge]) if query.holdout else card.matches
+        judge: match(tuning, ballots[judge]) if query.holdout else card.asked
         for judge, card in by_version.items()
     }
     revised = revisions(by_version, shown, chosen)
     by_version = {chosen: by_version[chosen]} if chosen else by_version
     cards, ceiling = advice.ranked(list(by_version.values())), peoples_agreement(list(match_people(people)))
     cheapest, thrift = advice.cheapest_as_good(cards) if cards and cards[0].agreement.accuracy else (None, "")
-    newest = {judge.name: card for judge, card in by_version.items() if card.agreement.accuracy}
-    panel = None if on_labels else advice.panel_of(advice.ranked(list(newest.values())))
+    now = {
+        judge.name: found
+        for judge in by_version
+        if judge.hash and (found := version_now(service, judge.name))
+    }
+
+    def in_use(among: Mapping[Version, Card]) -> dict[str, Card]:
+        """Of each judge the version that its settings give now, or else the newest. No cascade."""
+        own = service.settings.judges
+        return {
+            judge.name: among[judge]
+            for judge in sorted(among, key=lambda judge: judge == (chosen or now.get(judge.name)))
+            if among[judge].agreement.accuracy and not (judge.name in own and own[judge.name].cascade)
+        }
+
+    panel = None if on_labels else advice.panel_of(advice.ranked(list(in_use(by_version).values())))
     by_name = {card.judge: shown[judge] for judge, card in by_version.items()}
     seen = {card.judge: by_name[card.judge] for card in cards}
     listed, examples = page(service, pool, seen, revised, query)
@@ -136,21 +161,31 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
     report.warnings = warnings + [
         warning
         for card in cards
-        for warning in (_on_labels(card, len(people)) if on_labels else _warnings(card))
+        for warning in _left_open(card) + (_on_labels(card, len(people)) if on_labels else _warnings(card))
     ]
-    if len({frozenset(id(found.human) for found in card.matches) for card in cards if card.matches}) > 1:
+    report.warnings += [
+        f"{name} has changed since it judged {pool}, so no row is of the judge that a run would get. "
+        f"Run `arena judge --judge {name} --pool {pool}`."
+        for name, version in now.items()
+        if version not in names
+    ]
+    if len({frozenset(id(found.human) for found in card.asked) for card in cards if card.matches}) > 1:
         report.warnings.append(
             f"The judges decided different {'answers' if on_labels else 'battles'}, so their figures are not "
             "fully comparable."
         )
     report.notes = ([advice.about_panel(panel)] if panel else []) + _notes(cards, ceiling, on_labels)
+    report.notes += [
+        f"As its settings and prompt stand, {name} is {names[version]}."
+        for name, version in now.items()
+        if names.get(version, name) != name
+    ]
     if query.holdout:
         figures["holdout"] = holdout = _holdout(query.holdout, len(people), len(tuning), seen)
         report.notes.insert(0, _about_holdout(holdout))
     if query.target:
-        whole = {judge.name: card for judge, card in cards_on(everyone).items() if card.matches}
         split = held_out(query.holdout or cheap_first.USUAL_HOLDOUT)
-        cascade, doubts = cheap_first.cheap_first(service, whole, query.target, split)
+        cascade, doubts = cheap_first.cheap_first(service, in_use(cards_on(everyone)), query.target, split)
         figures["cascade"] = cascade
         report.conclusion += cheap_first.about(cascade)
         report.parts += cheap_first.parts(cascade)
@@ -175,9 +210,18 @@ def _about_holdout(found: Holdout) -> str:
     )
 
 
+def _left_open(card: Card) -> list[str]:
+    left = len(card.asked) - len(card.matches)
+    said = (
+        f"{card.judge} left {left:,} of {count(len(card.asked), 'vote')} undecided or unreadable. Each is "
+        "half right in its accuracy. Its other figures cover only the rest, which may be the easy ones."
+    )
+    return [said] if left else []
+
+
 def _on_labels(card: Card, labels: int) -> list[str]:
     warnings = []
-    if (met := len(card.matches)) < labels:
+    if (met := len(card.asked)) < labels:
         warnings.append(
             f"{card.judge} has no verdict for {labels - met:,} of the {count(labels, 'label')}, which its "
             "figures leave out."
@@ -226,22 +270,26 @@ def _conclusion(
         said = f"{who} {how}, with an accuracy of {percent(share)} on {count(share.n, 'label')}"
     if ceiling.accuracy and ceiling.accuracy.n >= ENOUGH:
         said += f"; people agree with each other on {percent(ceiling.accuracy)}"
-    gap = advice.lead(best.matches, cards[1].matches) if len(cards) > 1 else None
-    if len(cards) > 1 and cards[1].agreement.accuracy and not (gap and gap.interval[0] > 0):
-        said += f"; it is not shown to be better than {cards[1].judge}"
+    if best.may_be_guessing:
+        return said + "; that is not shown to be better than chance."
+    rival = next((card for card in cards[1:2] if card.agreement.accuracy and not card.may_be_guessing), None)
+    if rival and not ((gap := advice.lead(best.asked, rival.asked)) and gap.interval[0] > 0):
+        said += f"; it is not shown to be better than {rival.judge}"
     return said + "."
 
 
 def _warnings(card: Card) -> list[str]:
     warnings = []
-    decisive = card.agreement.no_ties.n if card.agreement.no_ties else 0
     sided = card.agreement.accuracy.n if card.agreement.accuracy else 0
     if sided < ENOUGH:
         warnings.append(
             f"{card.judge} meets only {count(sided, 'human vote')} without ties. Collect about "
             f"{ENOUGH - sided} more on battles that it has decided, to know its agreement to ±10 points."
         )
-    if sided >= ENOUGH and (tied := 1 - decisive / sided) > MANY_TIES:
+    if (
+        sided >= ENOUGH
+        and (tied := sum(one.counts and not one.decisive for one in card.matches) / sided) > MANY_TIES
+    ):
         warnings.append(
             f"{card.judge} calls a tie on {tied:.0%} of the votes in which a person picked a side. Its "
             "agreement without ties covers only the rest, which may be the easy ones."
@@ -267,6 +315,12 @@ def _notes(cards: Sequence[Card], ceiling: Agreement, on_labels: bool) -> list[s
         and not any(found.human.lengths or found.judge.lengths for card in cards for found in card.matches)
     ):
         notes.append("Length bias needs the answers' texts, and these battles have none.")
+    if (
+        cards
+        and not cards[0].may_be_guessing
+        and (last := [one.judge for one in cards if one.may_be_guessing])
+    ):
+        notes.append(f"Ranked last, with a kappa that is not clearly above 0: {first_few(last)}.")
     if merged := [card.judge for card in cards if card.merged]:
         notes.append(
             f"The verdicts of {first_few(merged)} merge both orders, so how often it picks the first shows "

@@ -68,7 +68,7 @@ def revisions(
             histories[version.name].append(version)
     found = []
     for *_, before, after in (history for history in histories.values() if len(history) > 1):
-        if not (changes := _changes(cards[before].matches, cards[after].matches)):
+        if not (changes := _changes(cards[before].asked, cards[after].asked)):
             continue
         old, new = (_by_question([one[side] for one in changes]) for side in (0, 1))
         paired = compare_scores(old, new, (0, 1))

@@ -89,7 +89,7 @@ def cost_chart(cards: Sequence[Card]) -> Chart:
     points = [
         Point(card.judge, card.usd_per_1000, 100 * share.value, y_interval=in_percent(share.interval))
         for card in cards
-        if (share := card.agreement.accuracy) and card.usd_per_1000 is not None
+        if (share := card.agreement.accuracy) and card.usd_per_1000 is not None and not card.may_be_guessing
     ]
     points = points if len(points) > 1 else []
     return frontier_chart("Agreement against cost", points, "Dollars per 1,000 verdicts", "Accuracy, %")

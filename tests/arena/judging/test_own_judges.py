@@ -12,7 +12,16 @@ from arena.errors import InputError
 from arena.settings import load_settings
 from arena_judges.llm.verdicts import read_in_range, read_pass
 from tests.support.fake_server import Answer, prompt_of
-from tests.support.judged import by_model, command, items_of, one_run, wild_task, write, write_wildbench
+from tests.support.judged import (
+    by_model,
+    command,
+    items_of,
+    one_run,
+    sent_to,
+    wild_task,
+    write,
+    write_wildbench,
+)
 
 SUPPORT = '[judges.support]\nmodel = "j"\nprompt = "support.md"\nscale = "pass-fail"'
 LENIENT, STRICT = (f"{how} Q: {{question}} A: {{answer}}" for how in ("Lenient.", "Strict."))
@@ -270,6 +279,61 @@ def test_cheap_first_prints_a_table_that_loads(configure):
     assert 0 < found["undecided"] == round(found["n"] * (1 - found["decided"]))
     assert command(*AGREEMENT, "--target", 0.999)["cascade"]["steps"] == []
     configure("small", "big", found["settings"])
+
+
+def judged_by(*judges):
+    command("import", "labels", "labels.csv", "--pool", "p")
+    for name in judges:
+        command("judge", "--judge", name, "--pool", "p")
+    report = command(*AGREEMENT)
+    return report, {row["judge"]: row for row in report["judges"]}
+
+
+def test_a_judge_gains_nothing_by_giving_no_verdict_on_the_hard_answers(support, configure, fake):
+    def shy(body):
+        return "Who can say?" if "vague" in prompt_of(body) or "good" in prompt_of(body) else "fail"
+
+    fake.script = by_model(j=judge, shy=shy)
+    cascade = '[judges.first]\ncascade = ["mute"]\nthresholds = [0]'
+    configure("j", "shy", SUPPORT, SUPPORT.replace("support]", "mute]").replace('"j"', '"shy"'), cascade)
+    report, rows = judged_by("support", "mute", "first")
+    assert list(rows) == ["support", "first", "mute"] and "left 44 of 60" in " ".join(report["warnings"])
+    for row in (rows["mute"], rows["first"]):
+        assert (row["n"], row["no_verdict"], row["accuracy"]) == (16, 44, pytest.approx((15 + 22) / 60))
+    paid = sum(len(json.dumps(body["messages"]).split()) for body in sent_to(fake, "shy")) / 1e6
+    assert rows["mute"]["usd_per_1000"] > 0.8 * 1000 * paid / 60  # the second tries too
+    steps = command(*AGREEMENT, "--target", 0.3)["cascade"]["steps"]
+    assert steps and "first" not in [step["judge"] for step in steps]  # a cascade cannot hold one
+
+    support.write_text("Mumble. {question} {answer}")
+    fake.script = lambda body: "Who can say?" if "good" in prompt_of(body) else "fail"
+    report, _ = judged_by("support")
+    assert (report["revisions"][0]["mended"], report["revisions"][0]["broke"]) == (15, 30)
+    assert any(one["title"].endswith("said nothing") for one in report["examples"])
+
+
+def test_passing_everything_wins_no_rank_where_people_passed_nearly_all(configure, fake):
+    rows = [f"q{n},{'wrong' if n < 10 else 'terse' if n < 22 else 'good'},{n >= 10}" for n in range(100)]
+    write("labels.csv", "\n".join(["question,response,label", *rows]))
+    fake.script = by_model(yes="pass", j=lambda body: "pass" if "\ngood\n" in prompt_of(body) else "fail")
+    configure("j", "yes")
+    assert judged_by("yes")[0]["conclusion"].endswith("not shown to be better than chance.")
+    report, rows = judged_by("j")
+    assert [(name, row["accuracy"]) for name, row in rows.items()] == [("j", 0.88), ("yes", 0.9)]
+    assert report["cheapest_as_good"] != "yes"
+
+
+def test_the_report_follows_the_prompt_that_the_file_holds_now(support):
+    support.write_text(STRICT)
+    strict = judged_by("support")[0]["judges"][0]["accuracy"]
+    support.write_text(LENIENT)
+    assert "support has changed since it judged p" in judged_by()[0]["warnings"][-1]
+    report, rows = judged_by("support")
+    assert command(*AGREEMENT, "--target", 0.7)["cascade"]["steps"] == []
+    support.write_text(STRICT)
+    report = command(*AGREEMENT, "--target", 0.7)
+    assert report["cascade"]["agreement"] > 0.9 and rows[best := next(iter(rows))]["accuracy"] == strict
+    assert f"As its settings and prompt stand, support is {best}." in report["notes"]
 
 
 def test_safety_and_faithfulness_take_an_own_judge(support, fake):
