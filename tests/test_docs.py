@@ -1,138 +1,180 @@
-"""The commands and the code that the docs show are run, with a model server on loopback."""
+"""The manual is followed page by page, with a model server on loopback for every model."""
 
-import doctest
 import json
 import os
 import re
-import shlex
 import shutil
-import subprocess
 import tomllib
 from pathlib import Path
 
+import httpx
 import pytest
-from typer.testing import CliRunner
 
+import arena
 from arena.settings import load_settings
-from arena_ui.cli.main import build
+from tests.support import vllm_stand_in
 from tests.support.command import arena_json
-from tests.support.fake_server import Answer, default_script
-from tests.support.needs import need
-from tests.support.quiz import write_quiz
+from tests.support.fake_server import Answer, default_script, prompt_of
+from tests.support.quiz import asked_number, write_quiz
+from tests.support.reader import ROOT, Reader, blocks, save_titled
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(\w*)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
-
-
-def blocks(page):
-    return BLOCK.findall(page.read_text(encoding="utf-8"))
-
-
-def write_titled_files(page):
-    for _, title, text in blocks(page):
-        if title:
-            Path(title).write_text(text, encoding="utf-8")
-
-
-MODELS = ("cheap", "strong", "weak", "new", "old", "smollm2-135m", "smollm2-360m")
-# What each name of a user's file stands for, in the public data.
-USERS_FILES = {
-    "model_outputs.json": "alpaca-eval/recorded/gpt4_gamed/model_outputs.json.gz",
-    "gpt-4o.json": "wildbench/recorded/gemma-2b-it.json.gz",
-    "answers.jsonl": "math-500/recorded/qwen3-0.6b.jsonl",
+GUIDES = ROOT / "docs" / "guides"
+# What the real smollm2-135m got wrong in the tutorial. With its real models, that takes a minute of CPU.
+SLIPS = {"53 + 88": 131, "27 + 39": 76, "19 + 22": 31, "61 + 17": 18, "37 + 54": 109, "65 + 23": 98}
+SLIPS |= {"42 + 59": 91, "63 + 15": 88, "23 + 23": 56}
+# How many of the quiz's questions each model gets right, if not all.
+KNOWS = {"weak": 4, "old": 7, "new": 9}
+# What a reader's files stand for, in the public data.
+PUBLIC = {
     "table.csv": "scores/alpaca-eval-2024-03.csv",
+    "arc.json": "peer-logs/inspect/arc_qwen.json",
+    "lm-eval-output": "peer-logs/lm-eval",
 }
-# These start a server and do not end, or need data that is not at hand. Their own tests run them.
-ONLY_PARSED = ("arena vllm", "arena run longbench")
+
+
+def pages_with(*languages):
+    return [page for page in PAGES if any(kind in languages for kind, _, _ in blocks(page))]
 
 
 def script(body):
-    """Enough of a model for every page: it grades, keeps to constraints, and `strong` knows some math."""
     if "prompt" in body:
         return Answer()
-    if body["model"] == "strong" and "response_format" not in body and "structured_outputs" not in body:
-        return Answer("Rating: [[7]]. \\boxed{2}", logprobs={"M": -0.5, "m": -1.0})
+    if "response_format" not in body and "structured_outputs" not in body:
+        if "doubled" in prompt_of(body):
+            return str(2 * asked_number(body) if asked_number(body) < KNOWS.get(body["model"], 10**6) else -1)
+        if asked := re.search(r"What is ((\d+) \+ (\d+))\?", prompt_of(body)):
+            slips = SLIPS if body["model"] == "smollm2-135m" else {}
+            return f"{asked[1]} = {slips.get(asked[1], int(asked[2]) + int(asked[3]))}"
     return default_script(body)
 
 
 @pytest.fixture
-def reader(data_dir, configure, fake):
-    """A user who has models, files and two pools of votes."""
-    configure(*MODELS, concurrency=64)
-    fake.script, fake.context = script, 10**6
-    write_quiz(name="questions.csv")
-    for name, source in USERS_FILES.items():
-        shutil.copy(data_dir / source, name)
+def reader(fake, start_site, spawn, monkeypatch):
+    fake.script = script
+    for provider, url in (("OPENAI", fake.url), ("ANTHROPIC", fake.url.removesuffix("/v1"))):
+        monkeypatch.setenv(f"{provider}_BASE_URL", url)
+        monkeypatch.setenv(f"{provider}_API_KEY", "a-key")
+    write_quiz(12, "questions.csv")
+    write_quiz(3, "prompts.csv", answers=False)
+    return Reader(fake, start_site, spawn)
 
 
-def run_command(line):
-    arguments = shlex.split(line, comments=True)[1:]
-    if "RUN" in arguments:
-        arguments[arguments.index("RUN")] = json.loads(run_command("arena runs --json"))["runs"][0]["id"]
-    result = CliRunner().invoke(
-        build(), [*arguments, *["--help"] * line.startswith(ONLY_PARSED)], catch_exceptions=False
-    )
-    assert result.exit_code == 0, f"{line}\n{result.output}"
-    return result.stdout
-
-
-def cast_votes(client):
-    for number in range(6):
-        battle = client.post("/api/v1/battles", json={"prompt": f"Name {number} rivers."}).json()
-        client.post(f"/api/v1/battles/{battle['id']}/vote", json={"winner": "a"}).raise_for_status()
-    return battle["id"]
-
-
-def pages_with(*languages):
-    chosen = [page for page in PAGES if any(kind in languages for kind, _, _ in blocks(page))]
-    return pytest.mark.parametrize("page", chosen, ids=lambda page: page.stem)
-
-
-@pages_with("sh", "python")
-def test_the_examples_run(page, reader, data_dir, request):
-    write_titled_files(page)
-    text = "\n".join(code for _, _, code in blocks(page))
-    for pool in set(re.findall(r"--pool (mt-bench|old-votes)", text)):
-        for name, judge in (("human", ""), ("gpt4_pair", "--judge gpt-4")):
-            run_command(f"arena import votes {data_dir}/votes/mt-bench/{name}.jsonl --pool {pool} {judge}")
-    if "curl" in text:
-        need(shutil.which("curl") and shutil.which("jq"), "curl and jq")
-        site = request.getfixturevalue("start_site")()
-        cast_votes(site.client())
-    for kind, _, code in blocks(page):
-        if kind == "python" and code.startswith(">>>"):
-            assert (
-                not doctest.DocTestRunner()
-                .run(doctest.DocTestParser().get_doctest(code, {}, "", "", 0))
-                .failed
-            )
-        elif kind == "python":
-            exec(code, {})
-        elif kind == "sh":
-            lines = code.splitlines()
-            for line in lines:
-                if line.startswith("arena "):
-                    run_command(line)
-            if "curl" in code:
-                run_shell("\n".join(line for line in lines if not line.startswith("arena ")), site)
-
-
-def run_shell(code, site):
-    code = re.sub(r"(http://)?(127.0.0.1|localhost):7860", site.url, code)
-    if "/ID/" in code:
-        code = code.replace(
-            "/ID/", f"/{site.client().post('/api/v1/battles', json={'prompt': 'Hi'}).json()['id']}/"
+def name_models(reader, *names, usd=1):
+    for name in names:
+        reader.fake.models.append(name)
+        reader.add_settings(
+            f'[models.{name}]\nprovider = "vllm"\nmodel = "{name}"\nbase_url = "{reader.fake.url}"\n'
+            f"price = {{ input = {usd}, output = {usd} }}"
         )
-    strict = 'set -eo pipefail; curl() { command curl --noproxy "*" --fail-with-body "$@"; }\n'
-    known = {"SITE": site.url, "KEY": site.key, "ARENA_API_KEY": site.key}
-    done = subprocess.run(
-        ["bash", "-c", strict + code], env=os.environ | known, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pages_with("toml")
+def copy_public(data_dir, *names):
+    for name in names:
+        source = data_dir / PUBLIC[name]
+        (shutil.copytree if source.is_dir() else shutil.copyfile)(source, name)
+
+
+def test_readme(reader):
+    name_models(reader, "smollm2-135m", "smollm2-360m", usd=0)
+    reader.follow(ROOT / "README.md")
+    assert "48 of 48 questions" in reader.printed
+
+
+def test_tutorial(reader, data_dir):
+    name_models(reader, "smollm2-135m", "smollm2-360m", usd=0)
+    reader.follow(ROOT / "docs" / "tutorial.md")
+    assert "gpt-4" in httpx.get(f"{reader.site.url}/leaderboard?pool=arena-33k", timeout=60).text
+
+
+def test_choose_a_model(reader):
+    reader.follow(GUIDES / "choose-a-model.md")
+    assert {run["model"] for run in arena.list_runs(status="done")} == {"strong", "cheap", "terse"}
+
+
+def test_gate_a_checkpoint(reader, monkeypatch):
+    write_quiz(300, "questions.csv")
+    reader.fake.models.append("my-org/my-model")
+    monkeypatch.setenv("GITHUB_SHA", "0a1b2c3")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    reader.follow(GUIDES / "gate-a-checkpoint.md")
+    assert "| questions.csv | not" in Path("summary.md").read_text()
+    assert 'failures="0"' in Path("check.xml").read_text()
+
+
+def test_build_a_judge(reader):
+    name_models(reader, "strong", "cheap", "weak")
+    rows = (f"Where is parcel {n}?,It is in depot {n}.,{('pass', 'fail')[n % 2]}" for n in range(12))
+    Path("labels.csv").write_text("\n".join(["question,response,label", *rows]))
+    reader.follow(GUIDES / "build-a-judge.md")
+    assert len(arena.agreement("support")["judges"]) == 2
+
+
+def test_run_a_study(reader):
+    def rate():
+        for key in re.findall(r"sign-in\S+#(\S+)", reader.transcript):
+            reader.site.key = key
+            with reader.site.client() as rater:
+                while (pair := rater.post("/api/v1/studies/tone/next")).is_success:
+                    rater.post(f"/api/v1/battles/{pair.json()['id']}/vote", json={"winner": "a"})
+
+    name_models(reader, "strong", "cheap", "weak")
+    reader.once_serving = rate
+    reader.follow(GUIDES / "run-a-study.md")
+    assert arena.study_status("tone")["votes"] == 3 * 3 * 2
+
+
+def test_run_an_arena(reader):
+    name_models(reader, "strong", "cheap", "weak", "guard")
+    reader.follow(GUIDES / "run-an-arena.md")
+    assert json.loads(Path("pairs.jsonl").read_text())["prompt"] == "Why is the sky blue?"
+
+
+def test_validate_a_benchmark(reader, data_dir):
+    order = ["weak", "old", "new", "cheap", "strong"]
+    name_models(reader, *order)
+    wins = (f"{a},{b},model_b,9\n{a},{b},model_a,3" for n, a in enumerate(order) for b in order[n + 1 :])
+    Path("votes.csv").write_text("\n".join(["model_a,model_b,winner,count", *wins]))
+    Path("corpus.txt").write_text("Nothing that a benchmark asks.")
+    copy_public(data_dir, "table.csv")
+    reader.follow(GUIDES / "validate-a-benchmark.md")
+    assert "Spearman" in reader.printed
+
+
+def test_host_judges(reader, home, monkeypatch):
+    name_models(reader, "cheap")
+    reader.fake.models.append("Qwen/Qwen3-32B")
+    monkeypatch.setenv("VLLM_API_KEY", "a-key")
+    monkeypatch.setenv("ARENA_VLLM", str(vllm_stand_in.install(home)))
+    reader.follow(GUIDES / "host-judges.md")
+    assert "--reasoning-parser" in vllm_stand_in.launches(home)[0]["arguments"]
+
+
+def test_move_from_lm_eval(reader, data_dir):
+    name_models(reader, "cheap")
+    copy_public(data_dir, "arc.json", "lm-eval-output")
+    reader.follow(GUIDES / "move-from-lm-eval.md")
+    assert {"inspect:arc_easy", "math-500"} < {run["benchmark"] for run in arena.list_runs()}
+
+
+@pytest.mark.parametrize("page", ["python", "judges"])
+def test_the_python_examples(page, reader):
+    name_models(reader, "strong", "cheap")
+    reader.follow(ROOT / "docs" / f"{page}.md")
+    assert reader.fake.count
+
+
+def test_no_page_with_commands_is_left_out():
+    followed = {f"test_{page.stem.lower().replace('-', '_')}" for page in pages_with("sh", "python")}
+    assert {name for name in followed if name not in globals()} == {"test_python", "test_judges"}
+
+
+def test_the_python_page_names_all_that_is_exported():
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    assert [name for name in arena.__all__ if not re.search(rf"\b{name}\b", page)] == []
+
+
+@pytest.mark.parametrize("page", pages_with("toml"), ids=lambda page: page.stem)
 def test_the_settings_shown_are_valid(page):
     for kind, title, text in blocks(page):
         if kind == "toml" and not title:
@@ -162,7 +204,7 @@ def test_every_link_leads_somewhere():
 
 def test_the_example_benchmark_installs_and_runs(configure, fake, monkeypatch):
     configure("cheap")
-    write_titled_files(ROOT / "docs" / "python.md")
+    save_titled(ROOT / "docs" / "python.md")
     entry_points = tomllib.loads(Path("pyproject.toml").read_text())["project"]["entry-points"]
     installed = Path("anagrams-1.0.dist-info")
     installed.mkdir()
