@@ -174,18 +174,11 @@ def test_the_python_page_names_all_that_is_exported():
     assert [name for name in arena.__all__ if not re.search(rf"\b{name}\b", page)] == []
 
 
-@pytest.mark.parametrize("page", pages_with("toml"), ids=lambda page: page.stem)
-def test_the_settings_shown_are_valid(page):
-    for kind, title, text in blocks(page):
-        if kind == "toml" and not title:
-            shown = tomllib.loads(text)
-            named = [
-                *shown.get("voting", {}).get("models", ()),
-                shown.get("voting", {}).get("moderation_model"),
-            ]
-            tables = (f'[models.{name}]\nprovider = "openai"\nmodel = "x"\n' for name in filter(None, named))
-            Path("shown.toml").write_text(text + "".join(tables))
-            assert load_settings(Path("shown.toml")).model_fields_set >= shown.keys()
+def test_the_settings_shown_are_valid():
+    for kind, _, text in blocks(ROOT / "docs" / "settings.md"):
+        if kind == "toml":
+            Path("shown.toml").write_text(text)
+            assert load_settings(Path("shown.toml")).model_fields_set >= tomllib.loads(text).keys()
 
 
 def test_every_link_leads_somewhere():

@@ -150,5 +150,6 @@ def job_view(service: Service, job: Job) -> JobView:
 
 def progress_words(job: JobView) -> str:
     said = f"{job['done']:,} of {job['total']:,} {job['unit']}s, spent {dollars(job['spent_usd'])}"
-    left = f", about {duration(job['seconds_left'])} left" if job["seconds_left"] else ""
+    about = "at most" if job["kind"] == "decision" else "about"  # it stops once it knows
+    left = f", {about} {duration(job['seconds_left'])} left" if job["seconds_left"] else ""
     return job["waiting_for"] or said + left

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from arena.versions import Version, labels
-from arena.wording import dollars, duration, interval, number, shorten
+from arena.wording import count, dollars, duration, interval, number, shorten
 from arena_benchmarks.errors import first_few
 from arena_benchmarks.records import UNPUBLISHED
 
@@ -54,6 +54,20 @@ def progress(run: "RunView") -> str:
 
 def score(run: "RunView") -> str:
     return "–" if run["score"] is None else f"{number(run['score'], 2)} ({interval(run['interval'])})"
+
+
+def answer(run: "RunView") -> str:
+    """The run in one sentence."""
+    model, benchmark = run["label"], run["benchmark_label"]
+    if run["score"] is None:
+        return f"{model} has no score on {benchmark}: the run is {run['status']}."
+    usd = total_usd(run)
+    return (
+        f"{model} scores {number(run['score'], 2)} on {benchmark} "
+        f"(95% interval {interval(run['interval'])}, {count(run['n'], 'question')})"
+        + (f", for {dollars(usd)}" if usd else "")
+        + ("." if run["status"] == "done" else f", but the run is {run['status']}.")
+    )
 
 
 def grading(run: "RunView") -> str:
@@ -119,7 +133,10 @@ def facts(run: "RunView", is_repeat: bool = False) -> list[tuple[str, str]]:
 
 
 def _protocol(run: "RunView") -> str:
-    if run["set_version"] or run["benchmark"] == "faithfulness":  # nothing is official of a user's own file
+    is_log = "tool" in run["protocol"].get("settings", {})
+    if (
+        run["set_version"] or is_log or run["benchmark"] == "faithfulness"
+    ):  # a user's own file has no official way
         return "; ".join(why for why in run["departures"] if why != UNPUBLISHED)
     why = "; ".join(run["departures"]) or f"the run is {run['status']}"
     return "official" if run["official"] else f"not official: {why}"

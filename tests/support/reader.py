@@ -7,7 +7,6 @@ A block's language says what is done with it:
 - `output` must be what the last `sh` block printed, but for run ids and what is left out at each `…`
 """
 
-
 import os
 import re
 import shlex
@@ -87,7 +86,9 @@ class Reader:
         if " ".join(words) in BEFORE_THE_TESTS:
             return
         if words == ["make", "run"] or words[:2] == ["arena", "serve"]:
-            self.site = self.start_site(*(word.replace("0.0.0.0", "127.0.0.1") for word in words[2:]), key=None)
+            self.site = self.start_site(
+                *(word.replace("0.0.0.0", "127.0.0.1") for word in words[2:]), key=None
+            )
             if shown := re.search(r"admin key.*: (\S+)", self.site.log.read_text()):
                 self.site.key = shown[1]
             self.once_serving()
@@ -103,7 +104,7 @@ class Reader:
         result = CliRunner().invoke(build(), arguments, catch_exceptions=False)
         assert result.exit_code == 0, f"{arguments}\n{result.output}"
         self.transcript += result.output
-        if os.environ.get("SHOW"): print("$ arena", *arguments, "\n" + result.output)
+        print("$ arena", *arguments, "\n" + result.output)
         return result.output
 
     def shell(self, lines):
@@ -117,5 +118,5 @@ class Reader:
             env |= {"KEY": self.site.key, "no_proxy": "*"}
         done = subprocess.run(["bash", "-ceo", "pipefail", code], env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
-        if os.environ.get("SHOW"): print("$", code, "\n" + done.stdout)
+        print("$", code, "\n" + done.stdout)
         self.printed += done.stdout

@@ -121,7 +121,7 @@ class OwnJudged(Benchmark):
         return summary
 
     def departures(self) -> list[str]:
-        return [f"it is graded by the prompt of {self.judge.name}, not by a published one"]
+        return [f"it is graded by the prompt of the judge {self.judge.name}"]
 
     def export_judgments(self, recording: Recording) -> list[dict[str, Any]]:
         raise InputError(

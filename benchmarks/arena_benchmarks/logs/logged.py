@@ -40,7 +40,7 @@ class Logged(Benchmark):
         return summary
 
     def departures(self) -> list[str]:
-        return [f"it was run and graded by {self.setting('tool')}"]
+        return [f"it is from a log of {self.setting('tool')}"]
 
 
 def _scale(values: Sequence[float]) -> tuple[float, float]:

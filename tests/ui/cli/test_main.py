@@ -45,6 +45,16 @@ def test_a_run_leads_with_its_answer_and_gives_once_each_warning_that_applies(co
     assert ("Reasoning was left" in shown.stderr) == bool(thinking)
 
 
+def test_one_run_leads_with_its_score_and_a_log_is_never_called_unofficial(configure, fake):
+    configure("a", price={"input": 0, "output": 1000})
+    fake.script = knows(lambda number: number < 9)
+    first = arena("run", write_quiz(12), "--model", "a").stdout.splitlines()[0]
+    assert first == "a scores 75.00 on quiz.csv (95% interval 46.8 to 91.1, 12 questions), for $0.0120."
+    log = write("a.first.json", '{"resolved_ids": ["x"], "unresolved_ids": ["y"], "error_ids": []}')
+    shown = arena("import", "log", log).stdout
+    assert shown.startswith("a scores 50.00 on swe-bench") and "official" not in shown
+
+
 def test_a_dry_run_leads_with_the_cost_of_what_was_asked_for(configure):
     configure('[models.hosted]\nprovider = "openai"\nmodel = "x"\nprice = { input = 0, output = 100 }', "own")
     run = ("run", write_quiz(10), "--dry-run", "--model")

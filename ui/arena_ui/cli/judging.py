@@ -67,9 +67,12 @@ def _show(state: "Judging") -> None:
         "Not reached": counts["pending"],
     }
     shown = [(label, f"{n:,}") for label, n in rows.items() if n or label == "Decided now"]
-    print_table(("Answers" if state["labels"] else "Battles", f"{counts['total']:,}"), shown)
-    spent = wording.dollars(state["cost_usd"])
-    say(f"{state['judge']} on {state['pool']}: {state['status']}. Spent: {spent}.")
+    noun = "answer" if state["labels"] else "battle"
+    decided = f"{counts['judged'] + counts['earlier']:,} of {wording.count(counts['total'], noun)}"
+    spent = f"Spent: {wording.dollars(state['cost_usd'])}."
+    ending = "" if state["status"] == "done" else f", and the job is {state['status']}"
+    say(f"{state['judge']} has decided {decided} in {state['pool']}{ending}. {spent}", "bold")
+    print_table((f"{noun.capitalize()}s", f"{counts['total']:,}"), shown)
     if counts["judged"] or counts["earlier"]:
         pool, judge = shlex.quote(state["pool"]), shlex.quote(state["judge"])
         board = "" if state["labels"] else f", or arena leaderboard --pool {pool} --judge {judge}"

@@ -98,6 +98,10 @@ def print_runs(
         say(line, "bold yellow")
     if decided:
         print_report(decided)
+    elif len(runs) == 1:
+        say(words.answer(runs[0]), "bold")
+    if not is_lookup and len({run["template"] for run in runs}) > 1:
+        _print_sensitivity(runs)
     print_run_table(runs)
     for run in runs:
         say(f"{run['benchmark_label']} · {run['label']} · {run['id']} · {run['status']}", "bold")
@@ -119,7 +123,7 @@ def print_runs(
     warn(warning for run in runs for warning in words.other_warnings(run))
 
 
-def print_sensitivity(runs: Sequence["RunView"]) -> None:
+def _print_sensitivity(runs: Sequence["RunView"]) -> None:
     templates = list(dict.fromkeys(run["template"] for run in runs))
     rows = []
     for benchmark, model in dict.fromkeys((run["benchmark"], run["model"]) for run in runs):

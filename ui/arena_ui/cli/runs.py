@@ -269,7 +269,5 @@ def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
                 note(f"Run {run['id']} is {run['status']}: {run['error']}", "red")
         return
     run_display.print_runs(runs, decided=outcome.finding)
-    if len({run["template"] for run in runs}) > 1:
-        run_display.print_sensitivity(runs)
     if not outcome.finding:
         warn(outcome.warnings)
