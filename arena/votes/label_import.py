@@ -48,7 +48,7 @@ def store_labels(
                 "preview": preview,
                 "import_id": import_id,
                 "confidence": label.confidence,
-                "detail": label.id and {"id": label.id},
+                "detail": {key: it for key, it in (("id", label.id), ("out_of", file.out_of)) if it} or None,
             }
             judge = target.judge or HUMAN
             done[

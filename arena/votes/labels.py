@@ -1,5 +1,6 @@
 """Labels: votes on one answer. Its battle has only side A, and no rating counts them."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -30,16 +31,22 @@ class Answer:
 
     def battle(self, pool: str) -> Battle:
         question, response = self.question.strip(), split_thinking(self.response)[0].strip()
+        texts = [_as_read(text) for text in (question, response, self.reference or "")]
         return Battle(
-            id=digest([LABEL, pool, question, response, self.reference or ""]),
+            id=digest([LABEL, pool, *texts]),
             pool=pool,
             model_a=self.model or UNNAMED,
             model_b=self.model or UNNAMED,
-            question=digest(question),
+            question=digest(texts[0]),
             category=self.category,
             conversation_a=alternating([question, response]),
             reference=self.reference or None,
         )
+
+
+def _as_read(text: str) -> str:
+    """Two people's spreadsheets may write the same accents and spaces in different ways."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def as_vote(battle: Battle, mark: Mark, key: str, **fields: Any) -> Vote:

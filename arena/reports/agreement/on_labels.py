@@ -13,12 +13,17 @@ from arena.wording import dollars
 from arena_benchmarks.records import Interval
 
 
-def put_on_one_scale(ballots: Mapping[Version, Sequence[Ballot]]) -> Interval:
-    """Gives each label its side and, if people graded, its share of the scale. Returns people's scale."""
-    stated = [bounds_of(found) for found in ballots.values() if (found[0].detail or {}).get("bounds")]
-    theirs = bounds_of(ballots.get(PEOPLE, ()), stated)
+def put_on_one_scale(
+    ballots: Mapping[Version, Sequence[Ballot]], whole: Mapping[Version, Sequence[Ballot]]
+) -> Interval:
+    """Gives each label its side and, if people graded, its share of the scale. Returns people's scale.
+
+    The scales come from the `whole` pool, since a harsh voter or a hard category may never reach the top.
+    """
+    stated = [bounds_of(found) for found in whole.values() if (found[0].detail or {}).get("bounds")]
+    theirs = bounds_of(whole.get(PEOPLE, ()), stated)
     for rater, found in ballots.items():
-        bounds = theirs if rater == PEOPLE else bounds_of(found, [theirs])
+        bounds = theirs if rater == PEOPLE else bounds_of(whole.get(rater, found), [theirs])
         for label in found:
             share = share_of(label, bounds)
             label.detail = {**(label.detail or {}), "said": _said(label)}

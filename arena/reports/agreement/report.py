@@ -80,7 +80,9 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
     check_voter_filter(pool, query.voters, has_run_key=query.private)
     on_labels = holds_labels(service, pool)
     ballots = load_ballots(service, pool, query, on_labels)
-    bounds = put_on_one_scale(ballots) if on_labels else None
+    is_filtered = bool(query.voters or query.category or query.turn is not None)
+    whole = load_ballots(service, pool, ReportQuery(), True) if on_labels and is_filtered else ballots
+    bounds = put_on_one_scale(ballots, whole) if on_labels else None
     everyone = ballots.pop(PEOPLE, [])
     if counted := counted_votes(service, pool):
         warnings.append(f"{count(counted, 'vote')} came as counts, which name no battle, and are left out.")
@@ -150,7 +152,7 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
         cascade=None,
         disagreements=listed,
     )
-    said = _conclusion(cards, ceiling, len(people), pool, query, bounds) + thrift
+    said = _conclusion(cards, ceiling, len(people), pool, is_filtered, bounds) + thrift
     report = Finding("agreement", TITLE, said + "".join(one.sentence for one in revised), figures)
     named = ("voters", "turn", "category", "holdout", "target", "kind")
     filters = {name: getattr(query, name) for name in named}
@@ -242,10 +244,10 @@ def _conclusion(
     ceiling: Agreement,
     votes: int,
     pool: str,
-    query: ReportQuery,
+    is_filtered: bool,
     bounds: Interval | None,
 ) -> str:
-    filtered = " that fit the filters" if query.voters or query.category or query.turn is not None else ""
+    filtered = " that fit the filters" * is_filtered
     aim = (
         f"About {ENOUGH} votes that are not ties give agreement to ±10 points, and {needed_for(0.05)} to ±5."
     )

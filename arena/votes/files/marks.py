@@ -24,6 +24,7 @@ _PASS = "pass passed p yes y true t ok good correct right accept accepted "
 _PASS += "wahr vrai verdadero ja oui sí si 是 ✓ ✔ ✅ ☑ √ 👍"
 _FAIL = "fail failed f no n false bad incorrect wrong reject rejected "
 _FAIL += "falsch faux falso nein non 否 ✗ ✘ ✕ ✖ ❌ ☐ × x 👎"
+_OUT_OF = re.compile(r" ?(?:/|out of) ?(5|10|100)[.!]?$", re.IGNORECASE)
 _WORDS = dict.fromkeys(_PASS.split(), True) | dict.fromkeys(_FAIL.split(), False)
 
 
@@ -41,6 +42,7 @@ class Marked:
 class LabelFile:
     labels: list[Marked] = field(default_factory=list)
     graded: bool = False
+    out_of: int | None = None  # where the grades say so, as in 4/10
     warnings: list[str] = field(default_factory=list)
 
 
@@ -60,7 +62,8 @@ def read_labels(path: Path, name: str | None, graded: bool | None, by_judge: boo
             f"{_cell(grade)!r} is a grade, but {worded.source.unit} {worded.number} has {_cell(worded)!r}. "
             "Use passes and fails, or grades, throughout."
         )
-    found.graded = bool(grade or (graded and not worded))
+    found.out_of = _out_of(given)
+    found.graded = bool(grade or ((graded or found.out_of) and not worded))
     for row, mark in given:
         confidence = read_confidence(row) if by_judge else None
         voter = None if by_judge else _name(row, *_VOTER)
@@ -92,6 +95,15 @@ def _require_plain_meaning(name: str, given: Sequence[tuple[Row, Mark]], has_bla
         )
 
 
+def _out_of(given: Sequence[tuple[Row, Mark]]) -> int | None:
+    tops = [int(found[1]) if (found := _OUT_OF.search(_cell(row))) else None for row, _ in given]
+    if top := next(filter(None, tops), None):
+        for (row, mark), own in zip(given, tops, strict=True):
+            if own not in (None, top) or mark > top:
+                raise row.error(f"{_cell(row)!r} is not a grade out of {top}. Use one scale throughout.")
+    return top
+
+
 def _cell(row: Row) -> str:
     return (row.trimmed(*COLUMNS["label"]) or "")[:40]
 
@@ -104,7 +116,7 @@ def _mark(row: Row) -> Mark | None:
     if text in _WORDS:
         return _WORDS[text]
     try:
-        grade = parse_decimal(re.sub(r" ?(/|out of) ?(5|10|100)$", "", text), row.source.decimal_mark)
+        grade = parse_decimal(_OUT_OF.sub("", text), row.source.decimal_mark)
     except ValueError:
         grade = -1
     if grade is not None and not 0 <= grade <= 100:

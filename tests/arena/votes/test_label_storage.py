@@ -58,6 +58,7 @@ def test_labels_as_sheets_hold_them(labels, meant):
         (("yes", "maybe"), "row 3: cannot read the label 'maybe'"),
         (("yes", "4"), "row 3: '4' is a grade"),
         (("✓", ""), "only passes and blanks"),
+        (("4/5", "8/10"), "row 3: '8/10' is not a grade out of 5"),
         (("x", "x"), "a tick or a cross"),
     ],
 )
@@ -81,6 +82,23 @@ def test_grades_are_held_against_each_other_and_a_judge_of_another_scale(configu
     [row] = report["judges"]
     assert (row["accuracy"], row["agreement"], row["true_positive_rate"]) == (0.875, 0.5, 1)
     assert agreement("p")["humans"]["agreement"] == 0.75
+
+
+def test_low_grades_do_not_shrink_the_scale(configure, fake):
+    fake.script = lambda body: "5"
+    configure("j")
+    import_labels(sheet("5/10", "5 out of 10"), "said")
+    import_labels(sheet(5, 5, voter="harsh"), "p")
+    import_labels(sheet(9, 10, voter="kind"), "p")
+    for pool, voters in (("said", None), ("p", "harsh")):
+        judge_pool("j", pool)
+        assert agreement(pool, voters=voters)["judges"][0]["accuracy"] == 1
+
+
+def test_an_answer_is_the_same_however_its_accents_and_spaces_are_written():
+    rows = "question,response,label,voter\nUn café,oui,1,ann\nUn\xa0cafe\u0301,oui,0,bo"
+    import_labels(write("labels.csv", rows), "p")
+    assert agreement("p")["humans"]["agreement_count"] == [0, 1]
 
 
 def test_a_plain_model_passes_or_fails_where_people_did(configure, fake):
