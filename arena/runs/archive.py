@@ -6,11 +6,11 @@ import math
 import tempfile
 import time
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
-from sqlalchemy import select
 from typing_extensions import TypedDict
 
 from arena.errors import Conflict, InputError, TooLarge
@@ -23,7 +23,7 @@ from arena.runs.views import RunView, provenance_of, run_view
 from arena.service import Service
 from arena.store.encoding import as_json, digest
 from arena.store.jobs import ACTIVE, Job
-from arena.store.runs import Run, RunResult
+from arena.store.runs import Run
 from arena_benchmarks.files.limits import most_unpacked_bytes
 from arena_benchmarks.records import Item, Options, Outcome
 
@@ -108,18 +108,19 @@ class Imported(TypedDict):
 
 def export_run(service: Service, run: Run, path: Path) -> Exported:
     """JSON, gzipped if the name ends in .gz. A failure keeps the old file."""
-    content = as_bytes(service, run)
     try:
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             partial = Path(folder) / "run"
-            partial.write_bytes(gzip.compress(content, 6) if path.suffix.lower() == ".gz" else content)
+            with gzip.open(partial, "wb", 6) if path.suffix.lower() == ".gz" else partial.open("wb") as file:
+                file.writelines(piece.encode() for piece in _pieces(service, run))
             partial.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
     return Exported(file=str(path), runs=[run_view(service, run)], command=repeat_command(run))
 
 
-def as_bytes(service: Service, run: Run) -> bytes:
+def _pieces(service: Service, run: Run) -> Iterator[str]:
+    """The results come last and one by one, so that memory does not grow with the replies."""
     if run.status in ACTIVE:
         raise Conflict(f"Run {run.id} is still going. Export it when it has ended.")
     if run.stopped_early:
@@ -127,10 +128,8 @@ def as_bytes(service: Service, run: Run) -> bytes:
             f"Run {run.id} stopped early, and its interval holds only with the decision that stopped it. "
             "Run its model without --until-decided, which reuses its replies, and export that run."
         )
-    with service.store.read() as session:
-        stored = session.scalars(select(RunResult).filter_by(run_id=run.id).order_by(*queries.IN_ORDER))
-        results = [_Result.model_validate(result) for result in stored]
-    if not results:
+    results = map(_Result.model_validate, queries.result_rows(service, run, *_Result.model_fields))
+    if (first := next(results, None)) is None:
         raise InputError(f"Run {run.id} has no result yet. `arena resume {run.job_id}` goes on with it.")
     file = _File(
         format=FORMAT,
@@ -144,9 +143,12 @@ def as_bytes(service: Service, run: Run) -> bytes:
         run=_Run.model_validate(run).model_copy(update={"protocol": versions_called(run) | run.protocol}),
         provenance=provenance_of(service, run),
         questions=list(map(as_json, queries.load_items(service, run))),
-        results=results,
+        results=[first],
     )
-    return json.dumps(file.model_dump(), indent=1).encode()
+    yield json.dumps(file.model_dump(), indent=1).removesuffix("\n ]\n}")
+    for result in results:
+        yield ",\n  " + json.dumps(result.model_dump(), indent=1).replace("\n", "\n  ")
+    yield "\n ]\n}"
 
 
 def import_run(service: Service, path: Path, name: str | None = None) -> Imported:

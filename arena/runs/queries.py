@@ -121,7 +121,7 @@ def load_items(service: Service, run: Run) -> list[Item]:
 
 def result_rows(service: Service, run: Run, *more: str) -> Iterator[Row[Any]]:
     """The grade's columns, and any more that are named, streamed in order. Memory does not grow."""
-    columns = (getattr(RunResult, name) for name in (*_GRADE, *more))
+    columns = (getattr(RunResult, name) for name in dict.fromkeys((*_GRADE, *more)))
     query = select(*columns).where(col(RunResult.run_id) == run.id).order_by(*IN_ORDER)
     at_once = 1000 if {"response", "detail"}.isdisjoint(more) else REPLIES_AT_ONCE
     with service.store.read() as session:

@@ -139,7 +139,7 @@ def _task(path: Path) -> str:
 
 def _entry(requests: list[_Request], stats: dict[str, float], is_choice: bool) -> Entry:
     first = requests[0]
-    instance, options = first.instance, first.output_mapping or {}
+    instance, options = first.instance, log.in_order(first.output_mapping or {})
     right = [reference.output.text for reference in instance.references if "correct" in reference.tags]
     right = [letter for letter, text in options.items() if text in right] or right
     item = Item(

@@ -26,7 +26,7 @@ class _Message(Layout):
     def text(self) -> str:
         if isinstance(self.content, str):
             return self.content
-        return "\n".join(str(part.get("text", "")) for part in self.content if part.get("type") == "text")
+        return "\n".join(str(part["text"]) for part in self.content if "text" in part)
 
 
 class _Choice(Layout):

@@ -38,13 +38,9 @@ class _Row(Layout):
     def requests(self) -> list[list[Any]]:
         """Each holds a prompt, and then the settings to generate with or the continuation to score."""
         given = self.arguments
-        found = [_in_order(request) for request in _in_order(given)] if isinstance(given, dict) else given
-        return [request for request in found if len(request) > 1]
-
-
-def _in_order(numbered: dict[str, Any]) -> list[Any]:
-    """By the number that ends each key, since a tool that sorts keys puts gen_args_10 before gen_args_2."""
-    return [numbered[key] for key in sorted(numbered, key=lambda key: (len(key), key))]
+        if isinstance(given, dict):
+            given = [list(log.in_order(request).values()) for request in log.in_order(given).values()]
+        return [request for request in given if len(request) > 1]
 
 
 class _Task(Layout):

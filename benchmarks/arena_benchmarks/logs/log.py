@@ -91,6 +91,11 @@ def numbers(values: Mapping[str, Any]) -> dict[str, float]:
     return {name: found for name, value in values.items() if (found := number(value)) is not None}
 
 
+def in_order(keyed: Mapping[str, Any]) -> dict[str, Any]:
+    """By the letter or number that ends each key. JSON keeps no order, and sorting puts arg_10 before arg_2."""
+    return {key: keyed[key] for key in sorted(keyed, key=lambda key: (len(key), key))}
+
+
 def text_of(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
 
@@ -111,12 +116,16 @@ def tags_in(fields: Mapping[str, Any]) -> dict[str, str]:
 
 def generation_in(*configs: Mapping[str, Any]) -> dict[str, Any]:
     """A later configuration wins."""
-    given = ((name, value) for config in configs for name, value in config.items())
-    return {
-        _GENERATION[name]: value
-        for name, value in given
-        if name in _GENERATION and (isinstance(value, str) or number(value) is not None)
-    }
+    found: dict[str, Any] = {}
+    for name, value in (pair for config in configs for pair in config.items() if pair[0] in _GENERATION):
+        if isinstance(value, str) and _GENERATION[name] in ("system", "reasoning"):
+            found[_GENERATION[name]] = value
+        elif (figure := number(value)) is not None:  # a command line's settings may be logged as text
+            is_count = _GENERATION[name] == "max_tokens"
+            found[_GENERATION[name]] = (
+                (int(figure) if is_count else figure) if isinstance(value, str) else value
+            )
+    return found
 
 
 def settings_in(values: Mapping[str, Any]) -> dict[str, str]:

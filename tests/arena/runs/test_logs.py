@@ -140,6 +140,17 @@ def test_options_keep_their_order_in_a_log_whose_keys_were_sorted():
     assert log.entries[0].item.choices == [f"option {n}" for n in range(12)]
 
 
+def test_helms_options_follow_their_letters_and_settings_in_text_are_numbers():
+    references = [{"output": {"text": "yes"}, "tags": ["correct"]}, {"output": {"text": "no"}}]
+    request = {"instance": {"id": "1", "input": {"text": "Is it?"}, "references": references}}
+    request["output_mapping"] = {"B": "no", "A": "yes"}
+    spec = {"temperature": "0.5", "max_tokens": "64", "top_p": "n/a", "system_message": "42"}
+    write("per_instance_stats.json", "[]")
+    [log] = read_logs(Path(write("scenario_state.json", {"adapter_spec": spec, "request_states": [request]})))
+    assert (log.entries[0].item.choices, log.entries[0].item.answer) == (["yes", "no"], "A")
+    assert json.dumps(log.generation) == '{"temperature": 0.5, "max_tokens": 64, "system": "42"}'
+
+
 def test_promptfoo_gives_a_run_for_each_provider_and_tells_errors_from_failures():
     outcomes = [
         {"success": True, "response": {"output": "a"}},

@@ -11,6 +11,7 @@ from arena.runs.views import RunView, run_view
 from arena.studies import deletion as studies
 from arena_ui.api.deps import UPLOAD_BODY, ServiceDep, Upload, needs
 from arena_ui.api.unknown_parameters import refuse_unknown
+from arena_ui.report.rest import written_file
 
 router = APIRouter(dependencies=[Depends(needs("run"))])
 ADMIN = [Depends(needs("admin")), Depends(refuse_unknown)]
@@ -38,8 +39,7 @@ def tag(run_id: str, body: Tagging, service: ServiceDep) -> RunView:
 def export_run(run_id: str, service: ServiceDep) -> Response:
     """The whole run as one file, for POST /runs/import. It holds no key."""
     run = queries.get_run(service, run_id)
-    saved = {"Content-Disposition": f'attachment; filename="run-{run.id}.json"'}
-    return Response(archive.as_bytes(service, run), media_type="application/json", headers=saved)
+    return written_file(["run", run.id], "json", lambda path: archive.export_run(service, run, path))
 
 
 @router.post("/runs/import", status_code=201, openapi_extra=UPLOAD_BODY)

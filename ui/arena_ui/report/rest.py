@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,6 +22,7 @@ Format = Annotated[
 _LONGEST_CELL = 30_000  # Excel's 32,767, less room for the mark and for escapes
 _TYPES = {
     "html": "text/html",
+    "json": "application/json",
     "csv": "text/csv",
     "jsonl": "application/jsonl",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -52,11 +53,15 @@ def answer(
 
 
 def table_file(covers: Sequence[str], form: str, rows: Iterable[Mapping[str, object]]) -> Response:
-    """Written to disk first, so that memory does not grow and a failure is no half of a file."""
     if form == "xlsx":
         rows = ({name: _fitted(value) for name, value in row.items()} for row in rows)
+    return written_file(covers, form, lambda path: write_rows(path, rows))
+
+
+def written_file(covers: Sequence[str], form: str, write: Callable[[Path], object]) -> Response:
+    """Written to disk first, so that memory does not grow and a failure is no half of a file."""
     with tempfile.TemporaryDirectory() as folder:
-        write_rows(path := Path(folder) / f"{covers[0]}.{form}", rows)
+        write(path := Path(folder) / f"{covers[0]}.{form}")
         size, file = path.stat().st_size, path.open("rb")  # which outlives its name
 
     def pieces() -> Iterator[bytes]:
