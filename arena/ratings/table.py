@@ -1,6 +1,7 @@
 """Votes as arrays: what every rating method takes."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -134,33 +135,36 @@ def style_lead(a: NDArray[Any], b: NDArray[Any]) -> Floats:
 def collect(batches: Iterable[Mapping[str, Sequence[Any]]]) -> Votes:
     """Build a table from batches of columns, so that millions of rows are never Python objects at once.
 
-    A batch has model_a, model_b, winner, count, time, style_a, style_b, and any of LABELS and ids.
+    A batch has model_a, model_b, winner and count, and any of LABELS, time, style_a, style_b and ids.
     """
-    names: dict[str, dict[str | None, int]] = {name: {None: -1} for name in ("model", *LABELS)}
-    parts: dict[str, list[NDArray[Any]]] = {}
+    names = {name: defaultdict(itertools.count().__next__, {None: -1}) for name in ("model", *LABELS)}
+    parts: list[dict[str, NDArray[Any]]] = []
 
-    def coded(kind: str, texts: Sequence[str | None]) -> NDArray[np.int32]:
-        known = names[kind]
-        known.update(
-            zip([text for text in dict.fromkeys(texts) if text not in known], itertools.count(len(known) - 1))
-        )
-        return np.fromiter(map(known.__getitem__, texts), np.int32, len(texts))
+    def coded(kind: str, texts: Sequence[Any]) -> NDArray[np.int32]:
+        return np.fromiter(map(names[kind].__getitem__, texts), np.int32, len(texts))
 
     for batch in batches:
         arrays: dict[str, NDArray[Any]] = {name: coded(name, batch[name]) for name in LABELS if name in batch}
         arrays["a"], arrays["b"] = coded("model", batch["model_a"]), coded("model", batch["model_b"])
-        arrays["score"] = np.array([SCORES[winner] for winner in batch["winner"]])
-        arrays["count"], arrays["time"] = np.array(batch["count"], float), np.array(batch["time"], float)
-        arrays["style"] = style_lead(_style_counts(batch["style_a"]), _style_counts(batch["style_b"]))
-        if "ids" in batch:
-            arrays["ids"] = np.array(batch["ids"], np.int64)
-        for name, array in arrays.items():
-            parts.setdefault(name, []).append(array)
+        arrays["score"] = np.fromiter(map(SCORES.__getitem__, batch["winner"]), float)
+        for name, kind in (("count", float), ("time", float), ("ids", np.int64)):
+            if name in batch:
+                arrays[name] = np.array(batch[name], kind)
+        if "style_a" in batch and "style_b" in batch:
+            leads = style_lead(_style_counts(batch["style_a"]), _style_counts(batch["style_b"]))
+            arrays.update(zip(FEATURES, leads.T, strict=True))
+        parts.append(arrays)
     if not parts:
         return Votes.from_counts([()] * 5)
-    whole = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
-    texts = {kind: [name for name in known if name is not None] for kind, known in names.items()}
-    leads = zip(FEATURES, whole["style"].T, strict=True)
+    sizes, whole = [len(part["a"]) for part in parts], {}
+    for name in {name for part in parts for name in part}:
+        unknown = np.int32(-1) if name in LABELS else np.nan
+        pieces = zip(parts, sizes, strict=True)
+        whole[name] = np.concatenate([part.pop(name, np.full(size, unknown)) for part, size in pieces])
+    texts: dict[str, Any] = {kind: list(known)[1:] for kind, known in names.items()}
+    figures = {
+        name: whole[name] for name in (*FEATURES, "time") if not np.isnan(whole.get(name, np.nan)).all()
+    }
     return Votes(
         texts["model"],
         whole["a"],
@@ -168,8 +172,8 @@ def collect(batches: Iterable[Mapping[str, Sequence[Any]]]) -> Votes:
         whole["score"],
         whole["count"],
         {name: Labels(whole[name], texts[name]) for name in LABELS if texts[name]},
-        {name: lead.copy() for name, lead in leads if not np.isnan(lead).all()},
-        None if np.isnan(whole["time"]).all() else whole["time"],
+        {name: figures[name] for name in FEATURES if name in figures},
+        figures.get("time"),
         whole.get("ids"),
     )
 

@@ -1,18 +1,19 @@
 """A pool's votes in memory, for boards that need more than counts. Large pools reload in the background."""
 
-import json
 import logging
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
+from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from sqlalchemy import Text, cast, select, type_coerce
+import numpy as np
+from sqlalchemy import BigInteger, cast, select
 from sqlmodel import col
 
 from arena.ratings.table import Votes, collect
-from arena.store.columns import AnyText
+from arena.store.bulk import read_columns
 from arena.store.database import Store
 from arena.store.votes import Battle, Vote
 from arena.versions import Version
@@ -27,7 +28,6 @@ _MAX_DRIFT = 0.05  # of the votes: after more new ones, the old fit says too lit
 _REST = 10  # times as long as a reload took, before the next: a busy pool must not keep a core busy
 _MAX_RESULTS = 16
 _MAX_SNAPSHOTS = 8
-_ROWS_AT_ONCE = 20_000
 
 
 class Origin(NamedTuple):
@@ -125,7 +125,7 @@ def _reload(slot: _Slot, old: Snapshot, origin: Origin, stamp: Stamp) -> None:
         slot.loading.release()
 
 
-def _batches(origin: Origin) -> Iterator[dict[str, Sequence[Any]]]:
+def _batches(origin: Origin) -> Iterator[dict[str, list[Any]]]:
     store, pool, judge, models = origin
     dates = {} if judge == PEOPLE else _battle_dates(origin)
     columns: dict[str, Any] = {
@@ -134,40 +134,26 @@ def _batches(origin: Origin) -> Iterator[dict[str, Sequence[Any]]]:
         "prompt": Battle.question,
         "category": Battle.category,
         "language": Battle.language,
-        "style_a": cast(Battle.style_a, Text),
-        "style_b": cast(Battle.style_b, Text),
-        "ids": Vote.id,
+        "style_a": Battle.style_a,
+        "style_b": Battle.style_b,
         "winner": Vote.winner,
         "count": Vote.count,
         "voter": Vote.voter,
         "excluded": Vote.excluded,
-        "time": Vote.created_at,
+        "time": cast(col(Vote.created_at) * 1e6, BigInteger),  # SQLite prints too few of a float's digits
     }
     if models:
         columns |= {"version_a": Battle.version_a, "version_b": Battle.version_b}
-    texts = [name for name, column in columns.items() if isinstance(column.type, AnyText)]
-    columns |= {name: type_coerce(columns[name], Text) for name in texts}  # few need decoding
-    query = (
-        select(*columns.values()).join_from(Vote, Battle).where(cast_by(pool, judge)).order_by(col(Vote.id))
-    )
-    with store.read() as session:
-        found = session.connection().execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
-        for rows in found.partitions():
-            batch: dict[str, Sequence[Any]] = dict(zip(columns, zip(*rows, strict=True), strict=True))
-            for name in texts:
-                if not "".join(filter(None, batch[name])).isprintable():
-                    batch[name] = [
-                        AnyText().process_result_value(text, store.engine.dialect) for text in batch[name]
-                    ]
-            for side in ("style_a", "style_b"):  # one parse for the batch costs a tenth of one for each row
-                batch[side] = json.loads(f"[{','.join(text or 'null' for text in batch[side])}]")
-            for side in "ab" if models else "":
-                batch[f"model_{side}"] = list(
-                    map(models.label, batch[f"model_{side}"], batch[f"version_{side}"])
-                )
-            if dates:
-                batch["time"] = list(map(dates.get, batch["ids"], batch["time"]))
-            yield batch
+    rows = select(col(Vote.id)).join_from(Vote, Battle).where(cast_by(pool, judge))
+    for batch in read_columns(store, rows, columns):
+        if "time" in batch:
+            batch["time"] = (np.array(batch["time"], float) / 1e6).tolist()
+        for side in "ab" if models else "":
+            versions = batch.get(f"version_{side}", repeat(None))
+            batch[f"model_{side}"] = list(map(models.label, batch[f"model_{side}"], versions))
+        if dates:
+            batch["time"] = list(map(dates.get, batch["ids"], batch.get("time", repeat(None))))
+        yield batch
 
 
 def _battle_dates(origin: Origin) -> dict[int, float | None]:

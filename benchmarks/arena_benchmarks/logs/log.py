@@ -92,7 +92,7 @@ def numbers(values: Mapping[str, Any]) -> dict[str, float]:
 
 
 def in_order(keyed: Mapping[str, Any]) -> dict[str, Any]:
-    """By the letter or number that ends each key. JSON keeps no order, and sorting puts arg_10 before arg_2."""
+    """By the letter or number that ends each key. JSON keeps no order, and arg_10 sorts before arg_2."""
     return {key: keyed[key] for key in sorted(keyed, key=lambda key: (len(key), key))}
 
 

@@ -9,6 +9,7 @@ from arena.access import visitors
 from arena.access.callers import Caller
 from arena.errors import Forbidden, InputError, NotFound, RateLimited
 from arena.ratings.methods import build_board
+from arena.store import bulk
 from arena.store.votes import Vote
 from arena.votes import boards, snapshots
 from arena.votes.boards import BoardQuery, board, leaderboard, overview
@@ -175,3 +176,15 @@ def test_a_large_pool_never_shows_votes_that_were_cleaned_away(service, monkeypa
     with service.store.write() as session:
         set_excluded(session, [1, 2], "leak")
     assert leaderboard(service, query)["votes"] == 498
+
+
+def test_a_pool_whose_later_votes_say_more_gives_the_board_of_its_file(service, monkeypatch):
+    monkeypatch.setattr(bulk, "IDS_AT_ONCE", 64)
+    rows = simulate(0, 100, 4).rows()
+    later = simulate(1, 200, 4, "voter", 20, 0.5, style=(0.3,)).rows()
+    rows += [row | {"tstamp": 1.7e9 - number / 1e5} for number, row in enumerate(later)]
+    load(service, rows)
+    for options in ({}, {"style_control": True}, {"method": "elo"}, {"since": "2023-01-01"}):
+        found, expected = leaderboard(service, BoardQuery("p", **options)), rate(rows, **options)
+        assert intervals(found) == pytest.approx(intervals(expected))
+        assert found["left_out"] == expected["left_out"]
