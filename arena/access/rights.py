@@ -45,6 +45,11 @@ def check_study_upload(store: Store, caller: Caller, pool: str, judge: str | Non
         raise Forbidden(f"Adding votes to the study {pool!r} needs an admin key. Choose another pool.")
 
 
+def check_vote_download(caller: Caller, pool: str) -> None:
+    if pool in OWN_POOLS and not caller.can("admin"):
+        raise Forbidden(f"The pool {pool!r} holds visitors' conversations, so its file needs an admin key.")
+
+
 def check_vote_upload(caller: Caller, pool: str, judge: str | None) -> None:
     """An upload can name any voter. One that names a judge holds only that judge's verdicts."""
     if not caller.can("admin") and (pool == LIVE_POOL or (pool in OWN_POOLS and not judge)):

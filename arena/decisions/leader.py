@@ -10,7 +10,7 @@ from arena.decisions import conclusion
 from arena.decisions.compare import side_of
 from arena.decisions.pairing import line_up, require_margin
 from arena.errors import InputError
-from arena.findings.document import Cell, Finding, Table, covering, run_link
+from arena.findings.document import Cell, Chart, Finding, Point, Table, covering, run_link
 from arena.service import Service
 from arena.store.runs import Run
 from arena.wording import count, dollars, interval, number
@@ -86,10 +86,20 @@ def leader(service: Service, runs: Sequence[Run], margin: float = 0.0) -> Findin
         f"The leader on {runs[0].benchmark}",
         _conclusion(figures) + f"; {conclusion.REVERSIBLE}" * bool(reversals) + ".",
         figures,
-        [_table(figures)],
+        [_chart(figures), _table(figures)],
         [*reversals, *conclusion.cautions(service, lineup)],
         covers=covering(runs=runs, margin=f"{margin:g}" if margin else None),
     )
+
+
+def leader_rows(found: Finding[Lead]) -> list[dict[str, object]]:
+    """For a spreadsheet, where each row must say what it covers."""
+    return [
+        {name: value for name, value in one.items() if name != "interval"}
+        | {"low": one["interval"][0], "high": one["interval"][1], "n": found.figures["n"]}
+        | {"covers": found.title}
+        for one in found.figures["models"]
+    ]
 
 
 def _conclusion(found: Lead) -> str:
@@ -110,6 +120,13 @@ def _conclusion(found: Lead) -> str:
         usd = next(one["cost_usd"] for one in found["models"] if one["model"] == cheapest)
         return f"{said}; {cheapest} is the cheapest that is {within}, at {dollars(usd)}"
     return f"{said}; {within}: {first_few(found['good_enough']) or 'none yet'}"
+
+
+def _chart(found: Lead) -> Chart:
+    top, *others = found["models"]
+    points = [Point(one["model"], one["difference"], x_interval=one["interval"]) for one in others]
+    guides = sorted({0, -found["margin"]})
+    return Chart(f"The gap to {top['model']}", points, "Points, with the 95% interval", guides=guides)
 
 
 def _table(found: Lead) -> Table:

@@ -14,14 +14,14 @@ def test_an_owner_creates_a_study_and_a_rater_goes_through_it_on_a_phone(
     )
     site = start_site()
     sign_in(page, site)
-    page.goto(f"{site.url}/studies")
+    page.goto(f"{site.url}/studies/new")
     page.get_by_label("Name", exact=True).fill("reply tone")
     page.get_by_label("Question file").set_input_files(write_questions(3))
     page.get_by_label("What the raters are asked").fill("Which reply would you send?")
     for name in NAMES:
         page.get_by_label(name).check()
-    page.get_by_role("button", name="Show the cost").click()
-    expect(page.get_by_role("status")).to_contain_text("Making 6 answers costs about $")
+    page.get_by_role("button", name="Show what it takes").click()
+    expect(page.locator(".verdict")).to_contain_text("Making 6 answers costs about $")
     assert not fake.requests
     page.get_by_role("button", name="Create").click()
     expect(page.get_by_text("is open, with 0 of 6 votes")).to_be_visible()

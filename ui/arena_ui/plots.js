@@ -2,6 +2,13 @@ for (const plot of document.querySelectorAll(".plot")) {
   const { data, layout } = JSON.parse(plot.dataset.figure);
   layout.font = { ...layout.font, color: getComputedStyle(plot).color };
   layout.dragmode = false;
+  // Plotly centres a title under its axis and cuts off what does not fit, so a narrow page gets it as text.
+  if (plot.clientWidth < 480 && layout.xaxis?.title?.text.length > 20) {
+    const title = Object.assign(document.createElement("p"), { className: "note axis" });
+    title.textContent = new DOMParser().parseFromString(layout.xaxis.title.text, "text/html").body.textContent;
+    plot.after(title);
+    delete layout.xaxis.title;
+  }
   Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true }).then(() => {
     const dots = data.find((trace) => trace.meta?.labels);
     if (!dots) return;

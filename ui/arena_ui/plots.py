@@ -1,18 +1,16 @@
 """One look for every plot. A figure is Plotly's JSON, which plots.js draws in the page's own colours."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from html import escape
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from markupsafe import Markup
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
 
 Json = dict[str, Any]
 COLOURS = ["#6366f1", "#0d9488", "#d97706", "#db2777", "#0284c7", "#65a30d", "#9333ea", "#dc2626"]
@@ -37,18 +35,11 @@ _LOOK = {
 }
 
 
-def styled(figure: "Figure") -> "Figure":
-    """Set as the figure's template, so whatever the figure sets itself wins."""
-    figure.layout.template = _LOOK
-    return figure
-
-
-def embedded(figure: "Figure | Mapping[str, Any]") -> Markup:
+def embedded(figure: Mapping[str, Any]) -> Markup:
     """For `script` to draw."""
-    drawn = figure if isinstance(figure, Mapping) else json.loads(figure.to_json())
-    text = json.dumps({"data": drawn["data"], "layout": drawn["layout"] | {"template": _LOOK}})
+    text = json.dumps({"data": figure["data"], "layout": figure["layout"] | {"template": _LOOK}})
     plot = Markup('<div class="plot" style="height: {}px" data-figure="{}"></div>')
-    return plot.format(drawn["layout"].get("height", 400), text)
+    return plot.format(figure["layout"].get("height", 400), text)
 
 
 @cache
@@ -84,5 +75,7 @@ def _forms(name: str) -> list[str]:
 
     if len(name) <= _LABEL_LENGTH:
         return [name]
+    if len(parts := re.split(r"( \+ |, then )", name)) > 1:  # a cascade, of which each model must show
+        return ["".join(cut(part.rpartition("/")[2] or part, 22) for part in parts), name]
     bare = name.rpartition("/")[2] or name
     return [cut(bare, _LABEL_LENGTH), cut(bare, 40), cut(name, 40), name]

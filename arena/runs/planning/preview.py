@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from types import SimpleNamespace
 
 from arena.runs import queries, rows, summary
@@ -9,7 +10,8 @@ from arena.runs.planning.plan import Plan
 from arena.runs.start import repeated
 from arena.service import Service
 from arena.store.runs import Run
-from arena.wording import number, shorten
+from arena.wording import count, number, shorten
+from arena_benchmarks.files.questions import read_questions
 from arena_benchmarks.records import Summary
 
 FIRST_ROWS = 5
@@ -35,6 +37,25 @@ def preview_run(service: Service, plan: Plan, stored_as: str | None = None) -> R
     return RunPreview(plan.run, answers, found, stored_as or earlier, warnings, _first_rows(plan))
 
 
+@dataclass(frozen=True, slots=True)
+class QuestionsPreview:
+    conclusion: str
+    warnings: list[str]
+    rows: list[dict[str, str]]
+
+
+def preview_questions(path: Path, name: str) -> QuestionsPreview:
+    items = read_questions(path, name)
+    answered = sum(item.answer is not None for item in items)
+    cells = [
+        {"id": item.id, "question": item.question, "choices": " | ".join(item.choices or ())}
+        | {"expected": item.answer, **item.tags}
+        for item in items[:FIRST_ROWS]
+    ]
+    said = f"This would add {name}: {count(len(items), 'question')}, {answered:,} with an expected answer."
+    return QuestionsPreview(said, items.warnings, _filled(cells))
+
+
 def _first_rows(plan: Plan) -> list[dict[str, str]]:
     items = {item.id: item for item in plan.items}
     said = [(row["item_id"], row["response"], row["score"]) for row in plan.results[:FIRST_ROWS]]
@@ -50,5 +71,9 @@ def _first_rows(plan: Plan) -> list[dict[str, str]]:
         }
         for item_id, response, score in said
     ]
-    filled = [name for name in next(iter(cells), ()) if any(row[name] for row in cells)]
-    return [{name: shorten(row[name], _LONGEST_CELL) for name in filled} for row in cells]
+    return _filled(cells)
+
+
+def _filled(cells: list[dict[str, str | None]]) -> list[dict[str, str]]:
+    filled = dict.fromkeys(name for row in cells for name in row if any(one.get(name) for one in cells))
+    return [{name: shorten(row.get(name), _LONGEST_CELL) for name in filled} for row in cells]

@@ -98,10 +98,10 @@ def test_pages_name_nobody_to_a_rater_or_a_visitor(api):
 
 
 def test_marking_answer_files_on_the_pages(api):
-    files = [("questions", ("q.csv", b"id,question\nq1,Hello?\n"))]
+    files = [("file", ("q.csv", b"id,question\nq1,Hello?\n"))]
     files += [("answers", (f"{model}.csv", b"id,response\nq1,Hi\n")) for model in ("old", "new")]
-    form = {"name": "tone", "scale": "1-5", "raters": "1", "action": "create"}
-    assert api.post("/studies/new", data=form, files=files).json() == {"name": "tone"}
+    form = {"name": "tone", "scale": "1-5", "raters": "1", "action": "confirm"}
+    assert api.post("/studies/new", data=form, files=files).url.params["name"] == "tone"
     rater = bearer(invited(api, "ann")["key"])
     page = api.get("/study?name=tone", headers=rater)
     for grade, status in (("6", 422), ("5", 200), ("2", 200)):

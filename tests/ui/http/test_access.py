@@ -205,14 +205,14 @@ def test_gradio_serves_only_the_pages(configure, open_api, home, fake):
     assert "default-src 'self'" in page.headers["content-security-policy"]
     assert "secret-name" not in page.text
     for name in ("arena.db", "arena.toml"):
-        assert api.get(f"/gradio_api/file={home / name}").status_code == 403
+        assert api.get(f"/gradio_api/file={home / name}").status_code == 404
     for path in (f"file={fake.url}", f"proxy={fake.url}", "runs", "vibe-code"):
         assert api.get(f"/gradio_api/{path}", follow_redirects=False).status_code == 404
-    assert api.post("/gradio_api/upload", files={"files": ("q.csv", QUESTIONS)}).status_code == 403
+    assert api.post("/gradio_api/upload", files={"files": ("q.csv", QUESTIONS)}).status_code == 404
     assert api.post("/gradio_api/queue/join", json={}, headers={"Origin": "null"}).status_code == 403
     event = {
         "fn_index": 1,
         "session_hash": "s",
         "data": [{"path": fake.url, "meta": {"_type": "gradio.FileData"}}],
     }
-    assert "not its address" in api.post("/gradio_api/queue/join", json=event).text
+    assert "no address" in api.post("/gradio_api/queue/join", json=event).text

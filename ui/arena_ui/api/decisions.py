@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from arena.decisions.compare import Comparison, compare
 from arena.decisions.gate import Gate
 from arena.decisions.layout import comparison_finding
-from arena.decisions.leader import Lead, leader
+from arena.decisions.leader import Lead, leader, leader_rows
 from arena.decisions.outcome import decision_of
 from arena.decisions.race import RaceResult
 from arena.decisions.side_by_side import MAX_ITEMS, Ahead, compared_rows
@@ -58,17 +58,18 @@ def comparison(
     return found if form == "json" else answer(comparison_finding(found), request, form)
 
 
-@router.get("/leader", responses=gives(Leader))
+@router.get("/leader", responses=gives(Leader, "csv", "xlsx", "jsonl"))
 def leading(
     run: Annotated[list[str], Query(max_length=100)],
     service: ServiceDep,
     request: Request,
     margin: Margin = 0.0,
-    form: Format = "json",
+    form: Annotated[Literal["json", "html", "csv", "xlsx", "jsonl"], Query(alias="format")] = "json",
 ) -> Any:
     """Which of several runs of one benchmark is best, with the error held over all pairs."""
     runs = [queries.get_run(service, run_id) for run_id in dict.fromkeys(run)]
-    return answer(leader(service, runs, margin), request, form)
+    found = leader(service, runs, margin)
+    return answer(found, request, form, leader_rows(found))
 
 
 @router.get("/decisions/{job_id}", responses=gives(Decided | Raced))  # type: ignore[arg-type]

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Query, Request, Response
 
-from arena.access.rights import check_study_upload
+from arena.access.rights import check_study_upload, check_vote_download
 from arena.errors import InputError
 from arena.findings.document import Table
 from arena.ratings.board import Leaderboard
@@ -12,11 +12,12 @@ from arena.ratings.query import Assist, BoardQuery, Cluster, Intervals, Method
 from arena.reports.standings import board_finding, board_rows
 from arena.store.votes import LIVE_POOL
 from arena.votes import boards, importing
+from arena.votes.export import export_votes
 from arena.votes.label_import import store_labels
 from arena.votes.pools import PoolList, list_pools
 from arena_ui.api.deps import UPLOAD_BODY, Caller, CallerDep, ServiceDep, Upload, needs
 from arena_ui.board_table import board_table, style_table
-from arena_ui.report.rest import answer, gives
+from arena_ui.report.rest import answer, gives, gives_files, written_file
 
 router = APIRouter(tags=["ratings"])
 Repeated = Annotated[list[str] | None, Query()]
@@ -85,6 +86,21 @@ def history(service: ServiceDep, caller: CallerDep, query: QueryDep) -> boards.O
 def pools(service: ServiceDep, caller: CallerDep) -> PoolList:
     """The pools, each with its imports, and its number of human votes and of each judge's verdicts."""
     return list_pools(service, private=caller.can("run"))
+
+
+@router.get("/votes", response_class=Response, responses=gives_files(None, "csv", "jsonl"))
+def download_votes(
+    service: ServiceDep,
+    caller: Annotated[Caller, Depends(needs("run"))],
+    pool: str,
+    judge: Annotated[str | None, Query(description="This judge's verdicts, in place of people's.")] = None,
+    pairs: Annotated[bool, Query(description="As prompt, chosen and rejected.")] = False,
+    form: Annotated[Literal["jsonl", "csv"], Query(alias="format")] = "jsonl",
+) -> Response:
+    """A pool's votes or labels, with texts and voters. The site's own pools need an admin key."""
+    check_vote_download(caller, pool)
+    covers = ["pairs" if pairs else "votes", f"pool {pool}", *[f"judge {judge}"] * bool(judge)]
+    return written_file(covers, form, lambda path: export_votes(service, path, pool, judge or None, pairs))
 
 
 @router.post("/votes", openapi_extra=UPLOAD_BODY)

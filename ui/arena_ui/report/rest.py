@@ -34,7 +34,7 @@ def gives(schema: type, *formats: str) -> dict[int | str, dict[str, Any]]:
     return gives_files(schema, "html", *formats)
 
 
-def gives_files(schema: type, *formats: str) -> dict[int | str, dict[str, Any]]:
+def gives_files(schema: type | None, *formats: str) -> dict[int | str, dict[str, Any]]:
     content = {_TYPES[one]: {"schema": {"type": "string"}} for one in formats}
     return {200: {"model": schema, "content": content}}
 

@@ -15,7 +15,8 @@ from arena.errors import Forbidden, NotFound
 from arena.ratings.winner import Winner
 from arena.service import Service
 from arena_ui.web import battle_view as view
-from arena_ui.web.common import caller, friendly, safe, table_html
+from arena_ui.web.events import caller, friendly
+from arena_ui.web.markup import safe, table_html
 
 KEEP = gr.skip()
 

@@ -7,8 +7,8 @@ from markupsafe import Markup
 
 from arena.battles import notes
 from arena.battles.turns import SIDES, Shown, Turn
-from arena_ui.web.common import safe
 from arena_ui.web.markdown import render
+from arena_ui.web.markup import safe
 
 _TONES = {"info": "notice info", "warning": "notice", "thanks": "notice thanks"}
 _OUTCOME = {"tie": "Tie", "both_bad": "Both bad"}

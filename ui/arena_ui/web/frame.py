@@ -28,7 +28,7 @@ from arena_ui import plots
 from arena_ui.http import errors
 from arena_ui.http.identity import identify
 from arena_ui.report import page as report_page
-from arena_ui.web.common import safe, table_html
+from arena_ui.web.markup import safe, table_html
 
 log = logging.getLogger("arena.web")
 # Each page's name, and whether it is of use without a key that has the scope `run`.
@@ -41,6 +41,7 @@ PAGES = {
     "/judges": ("Judges", True),
     "/studies": ("Studies", True),
     "/jobs": ("Jobs", False),
+    "/data": ("Data", False),
     "/import": ("Import", False),
 }
 SIGN_IN = "This needs a key with the scope 'run'."

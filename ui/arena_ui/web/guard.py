@@ -1,31 +1,20 @@
-"""Gradio brings routes that the site has no use for. Only those that the pages call are left open."""
+"""Gradio brings routes that the site has no use for. Only those that Battle calls are left open."""
 
 import json
 import re
 from contextlib import suppress
 
 from fastapi import HTTPException, Request
-from starlette.concurrency import run_in_threadpool
 
-from arena_ui.http.bodies import allow_upload
-from arena_ui.http.identity import identify
-
-_USED = re.compile(
-    r"/gradio_api/(queue/(join|data)|heartbeat/[^/]+|cancel|reset|info|app_id|run/predict|upload(_progress)?"
-    r"|file=(?!\w+://).*)/?"
-)
+_USED = re.compile(r"/gradio_api/(queue/(join|data)|heartbeat/[^/]+|cancel|reset|info|app_id|run/predict)")
 
 
 async def guard(request: Request) -> None:
     path = request.scope["path"].rstrip("/")
     if path.startswith(("/gradio_api", "/login", "/monitoring")) and not _USED.fullmatch(path):
         raise HTTPException(404)
-    if path == "/gradio_api/upload":
-        if not (await run_in_threadpool(identify, request)).can("run"):
-            raise HTTPException(403, "Sign in with a key that has the scope 'run' to upload a file.")
-        allow_upload(request.scope)
-    elif request.method == "POST" and _names_a_url(await request.body()):
-        raise HTTPException(422, "Upload the file itself, not its address.")
+    if request.method == "POST" and _names_a_url(await request.body()):
+        raise HTTPException(422, "This page takes no file, and no address of one.")
 
 
 def _names_a_url(body: bytes) -> bool:

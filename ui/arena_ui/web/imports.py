@@ -13,7 +13,7 @@ from arena.runs import archive, item_sets
 from arena.runs.planning.estimate import estimate
 from arena.runs.planning.logs import plan_logs
 from arena.runs.planning.plan import Plan
-from arena.runs.planning.preview import preview_run
+from arena.runs.planning.preview import preview_questions, preview_run
 from arena.runs.planning.recorded import plan_answers, plan_judgments
 from arena.runs.planning.request import RunRequest, settings_of
 from arena.runs.sources import find
@@ -28,11 +28,11 @@ from arena_benchmarks.records import Options
 from arena_ui.api.deps import CallerDep, ServiceDep, needs
 from arena_ui.web.address import takes
 from arena_ui.web.forms import Sent, SentForm
-from arena_ui.web.frame import page, page_router
+from arena_ui.web.frame import go, page, page_router
 
 router = page_router()
 router.dependencies.append(Depends(needs("run")))
-Kind = Literal["votes", "labels", "answers", "judgments", "log", "run"]
+Kind = Literal["votes", "labels", "questions", "answers", "judgments", "log", "run"]
 _JUDGED = ("alpaca-eval", "arena-hard", "mt-bench", "wildbench")  # whose tools' judgments can be read
 
 
@@ -54,6 +54,10 @@ def take(
         path = form.together("file", several=kind in ("answers", "judgments", "log"))
         if kind in ("votes", "labels"):
             values = _votes(service, caller, kind, form, path, is_sure)
+        elif kind == "questions" and is_sure:
+            return go("/runs/new", benchmark=item_sets.upload(service, path, path.name).id)
+        elif kind == "questions":
+            values = {"questions": preview_questions(path, path.name)}
         else:
             values = _runs(service, kind, form, path, is_sure)
     except EXPECTED as error:

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from arena_ui import plots
 from arena_ui.web import (
     compare,
+    data,
     imports,
     jobs,
     judge_jobs,
@@ -24,6 +25,7 @@ _scripts = APIRouter(include_in_schema=False)
 ROUTERS = [
     _scripts,
     compare.router,
+    data.router,
     imports.router,
     jobs.router,
     judge_jobs.router,

@@ -1,45 +1,34 @@
-"""The site's shell: its theme, its header and its pages."""
+"""Gradio's shell around the Battle page: its theme and its header."""
 
 import warnings
-from collections.abc import Callable
-from types import ModuleType
 
 import gradio as gr
 from fastapi import Depends, FastAPI
 
 from arena.service import Service
-from arena_benchmarks.data import home
 from arena_ui.web import battle, frame
-from arena_ui.web.common import caller, friendly
+from arena_ui.web.events import caller, friendly
 from arena_ui.web.guard import guard
 from arena_ui.web.sign_in import ASSETS
 
-PAGES: dict[str, tuple[str, ModuleType]] = {
-    "/": ("Battle", battle),
-}
 _CSS = frame.asset("assets/shared.css") + frame.asset("assets/site.css")
 _STREAM_FIX = f"<script>{(ASSETS / 'stream.js').read_text()}</script>"
 _EVENTS_AT_ONCE = 1000  # Gradio holds async handlers to its number of threads too
 
 
 def mount_pages(app: FastAPI, service: Service) -> None:
-    settings = service.settings.server
-    site = gr.Blocks(
-        title=settings.title, analytics_enabled=False, fill_width=True, delete_cache=(3600, 3600)
-    )
-    for path, (name, module) in PAGES.items():
-        with site if path == "/" else site.route(name, path):
-            header = gr.HTML(str(frame.header(settings.title, path, path, None)))
-            site.load(
-                _greeter(settings.title, path),
-                outputs=header,
-                show_progress="hidden",
-                api_visibility="private",
-            )
-            module.build(site, service)
+    title = service.settings.server.title
+
+    @friendly
+    def greet(request: gr.Request) -> str:
+        return str(frame.header(title, "/", "/", caller(request)))
+
+    with gr.Blocks(title=title, analytics_enabled=False, fill_width=True) as site:
+        header = gr.HTML(str(frame.header(title, "/", "/", None)))
+        site.load(greet, outputs=header, show_progress="hidden", api_visibility="private")
+        battle.build(site, service)
     site.max_threads = _EVENTS_AT_ONCE
     site.queue(default_concurrency_limit=None, api_open=False)
-    modules = [module for _, module in PAGES.values()]
     warnings.filterwarnings("ignore", "SSR mode is not supported")  # said even when it is off
     gr.mount_gradio_app(
         app,
@@ -47,8 +36,8 @@ def mount_pages(app: FastAPI, service: Service) -> None:
         "/",
         app_kwargs={"dependencies": [Depends(guard)]},
         theme=_theme(),
-        css="\n".join([_CSS, *(getattr(module, "CSS", "") for module in modules)]),
-        head="\n".join([_STREAM_FIX, *(getattr(module, "HEAD", "") for module in modules)]),
+        css="\n".join([_CSS, battle.CSS]),
+        head="\n".join([_STREAM_FIX, battle.HEAD]),
         footer_links=[],
         run_history=False,
         show_error=False,
@@ -56,17 +45,7 @@ def mount_pages(app: FastAPI, service: Service) -> None:
         mcp_server=False,
         enable_monitoring=False,
         pwa=False,
-        blocked_paths=[str(home().absolute())],
-        max_file_size=int(settings.upload_mb * 2**20),
     )
-
-
-def _greeter(title: str, path: str) -> Callable[[gr.Request], str]:
-    @friendly
-    def greet(request: gr.Request) -> str:
-        return str(frame.header(title, path, path, caller(request)))
-
-    return greet
 
 
 def _theme() -> gr.themes.Base:

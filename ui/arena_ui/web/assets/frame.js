@@ -13,8 +13,10 @@ async function refresh() {
     const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
     for (const old of document.querySelectorAll("[data-live]")) {
       const now = fresh.getElementById(old.id);
-      if (!now?.hasAttribute("data-live")) return location.reload();
-      if (!old.querySelector("input:focus, textarea:focus, select:focus")) old.replaceWith(now);
+      const isWriting = [...document.querySelectorAll("textarea")].some((box) => box.value !== box.defaultValue);
+      if (!now?.hasAttribute("data-live")) {
+        if (!isWriting) return location.reload();
+      } else if (!old.querySelector("input:focus, textarea:focus, select:focus")) old.replaceWith(now);
     }
   }
   setTimeout(refresh, 2000);
