@@ -48,8 +48,9 @@ def preview_questions(path: Path, name: str) -> QuestionsPreview:
     items = read_questions(path, name)
     answered = sum(item.answer is not None for item in items)
     cells = [
-        {"id": item.id, "question": item.question, "choices": " | ".join(item.choices or ())}
-        | {"expected": item.answer, **item.tags}
+        {"id": item.id, "question": item.question, "choices": " | ".join(item.choices)}
+        | {"expected": item.answer}
+        | {tag: one if isinstance(one, str) else ", ".join(one) for tag, one in item.tags.items()}
         for item in items[:FIRST_ROWS]
     ]
     said = f"This would add {name}: {count(len(items), 'question')}, {answered:,} with an expected answer."

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import Request, Response
 
 from arena.errors import InputError
-from arena.jobs.steering import steering
+from arena.jobs.steering import refuse_lifting_caps, steering
 from arena.jobs.views import get_job
 from arena.reports.study.report import study_report
 from arena.runs import item_sets, queries
@@ -74,6 +74,8 @@ def create(request: Request, service: ServiceDep, form: Sent) -> Response:
     try:
         asked, answers = _request(service, form), [(None, path) for path in form.files("answers")]
         plan = plan_study(service, asked, local=False, files=answers)
+        if not form.text("budget"):
+            refuse_lifting_caps(service, [plan.job])
         if form.text("action") == "confirm":
             return go("/studies", name=owning.start(service, plan, asked.budget)["name"])
         planned = owning.preview(service, plan)
