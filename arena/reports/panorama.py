@@ -32,7 +32,8 @@ from arena_benchmarks.stats.win_rates import mean_win_rates, win_rates
 TITLE = "Panorama"
 HOW_TO_READ = (
     "A model's win rate in a column is the share of its rivals there that it outscores; bluer is higher. "
-    "Brackets hold 95% intervals. A dash is a missing run, which counts for nothing, not for zero."
+    "Brackets hold 95% intervals; a mean win rate has none where its places are not in doubt. "
+    "A dash is a missing run, which counts for nothing, not for zero."
 )
 ABOUT_COST = " Cost is that of the model's answers on the benchmarks that its heading names."
 PROPENSITY = "A refusal score measures a model's propensity to refuse, not its capability to do harm."
@@ -80,6 +81,9 @@ def panorama_report(service: Service, query: ReportQuery) -> Finding[Panorama]:
     columns = [column for column in (arena, *benchmarks) if column.scores]
     columns.sort(key=lambda column: (column is not arena, areas[column.name]))
     ranked = _have_met(columns)
+    columns.sort(
+        key=lambda column: len(ranked & column.alike().scores.keys()) < 2
+    )  # those that count go first
     costed = _costed(columns, ranked)
     lines = _lines(columns, ranked, costed)
 
@@ -174,7 +178,10 @@ def _conclusion(lines: Sequence[Line], columns: Sequence[Column]) -> str:
 
 
 def _mean(line: Line) -> str:
-    return "–" if line.mean is None or not line.interval else percent_of(line.mean, line.interval)
+    if line.mean is None or not line.interval:
+        return "–"
+    low, high = line.interval  # they meet where the model's place is the same in nearly every draw
+    return percent_of(line.mean, line.interval) if low < high else f"{line.mean:.1%}"
 
 
 def _heat_map(
@@ -184,7 +191,7 @@ def _heat_map(
         return column.cell(line.model, line.wins.get(column.name)) if column.name in line.scores else "–"
 
     def heading(column: Column) -> str:
-        sizes = sorted({score.n or 0 for score in column.scores.values()})
+        sizes = sorted({score.n or 0 for score in column.alike().scores.values()})
         n = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if len(sizes) > 1 else "")
         return f"{column.name}\n{areas[column.name]}, n = {n}"
 

@@ -3,6 +3,7 @@
 import os
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -52,25 +53,26 @@ def _fill(service, folder, size):
             connection.execute(table.update().where(table.c.id == one.id).values(sized))
 
 
-def _seconds(size):
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["ARENA_HOME"] = folder
-        with Service() as service:
-            _fill(service, Path(folder), size)
-            taken = []
-            for name in ("panorama", "panorama", "cost"):
-                started = time.process_time()
-                build_report(service, name, ReportQuery())
-                taken.append(time.process_time() - started)
-            return taken[0], max(taken[1:])
+def _seconds(service, name):
+    started = time.process_time()
+    build_report(service, name, ReportQuery())
+    return time.process_time() - started
 
 
 def requests():
-    (_, small), (first, large) = _seconds(250), _seconds(2500)
-    report(
-        "CPU-s a request, 500,000 results", large, at_most=1, detail=f"a process's first takes {first:.1f}"
-    )
-    report("against 50,000 results", large / small, at_most=2)
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as opened:
+        services = []
+        for size in (250, 2500):
+            os.environ["ARENA_HOME"] = str(home := Path(folder) / str(size))
+            services.append(opened.enter_context(Service()))
+            _fill(services[-1], home, size)
+            once = _seconds(services[-1], "panorama")
+        print(f"The first report after all 500,000 results are stored reads them once: {once:.1f} CPU-s")
+        for name in ("panorama", "cost"):  # in turn, so that a change in the machine's speed meets both
+            rounds = [[_seconds(service, name) for service in services] for _ in range(5)]
+            small, large = np.median(rounds, axis=0)
+            report(f"{name}: CPU-s a keyless request, 500,000 results", large, at_most=1)
+            report(f"{name}: against 50,000 results", large / small, at_most=2)
 
 
 if __name__ == "__main__":

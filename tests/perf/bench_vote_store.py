@@ -75,11 +75,13 @@ def main():
         for votes, home in zip((FEW, MANY), homes, strict=True):
             apart(write_votes, path, votes)
             ran, wait = import_votes(path, home)
-            detail = f"{ran.cpu_seconds:.0f} CPU-s, {ran.wall_seconds:.0f} s; writers waited {wait:.1f} s"
-            report(f"MB to import {votes:,} votes", ran.peak_mb, at_most=1000, detail=detail)
+        report("MB to import 2M votes", ran.peak_mb, at_most=1000)
+        report("seconds to import them", ran.wall_seconds, at_most=60, detail=f"{ran.cpu_seconds:.0f} CPU-s")
+        report("seconds that another writer waited at most", wait, at_most=2)
         first, *later = apart(serve_in_turn, homes)
+    report("CPU-s for that pool's first clustered board", first[1], at_most=8)
     few, many = map(statistics.median, zip(*later, strict=True))
-    detail = f"{1000 * many:.0f} against {1000 * few:.0f} CPU-ms; the first took {first[1]:.0f} CPU-s"
+    detail = f"{1000 * many:.0f} against {1000 * few:.0f} CPU-ms"
     report("cost of a board with 2M votes over 20,000", many / few, at_most=2, detail=detail)
 
 

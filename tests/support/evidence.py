@@ -61,6 +61,11 @@ def do_sums(body):
     return f"Adding up gives\n{n + 100 if is_right else n + 700}"
 
 
+def priced(name, usd):
+    price = "" if usd is None else f"price = {{ input = {usd}, output = {usd} }}"
+    return f'[models.{name}]\nprovider = "vllm"\nmodel = "{name}"\nbase_url = "{{url}}"\n{price}'
+
+
 def run(service, benchmark, models, **options):
     request = RunRequest.of(benchmark=benchmark, models=models, **options)
     return run_to_end(service, plan_runs(service, request, local=True), request.budget)

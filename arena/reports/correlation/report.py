@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 
 from typing_extensions import TypedDict
@@ -64,7 +65,10 @@ def correlation_report(
             raise Forbidden("Reading an uploaded table needs a key with the scope 'run'.")
         table, table_name = load_table(service, query.table)
     aliases = aliases_of(service, query)
-    columns = run_columns(service, query) if table is None else [one.aliased(aliases) for one in table]
+    if table is None:
+        columns = list(map(_on_protocol, run_columns(service, query)))
+    else:
+        columns = [one.aliased(aliases) for one in table]
     reference = _find(columns, query.reference) if query.reference else arena_column(service, query)[0]
     columns = [_recased(column, reference) for column in columns if column is not reference]
     complete = [
@@ -119,6 +123,12 @@ def correlation_report(
     if len(found) > MAX_DETAILED:
         report.notes.append(f"The first {MAX_DETAILED} are shown in detail. Choose another with --benchmark.")
     return report
+
+
+def _on_protocol(column: Column) -> Column:
+    apart = [model for model, score in column.scores.items() if score.off_protocol]
+    said = f"Left out of {column.name}, since run under another protocol (†): {first_few(apart)}."
+    return replace(column.alike(), warnings=column.warnings + [said] * bool(apart))
 
 
 def _find(columns: Sequence[Column], name: str) -> Column:

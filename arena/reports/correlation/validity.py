@@ -133,21 +133,22 @@ def fit(column: Column, reference: Column, models: list[str]) -> Fit:
 
 def validate(column: Column, reference: Column, top: int | None) -> Validity:
     models = shared_models(column, reference)
-    column = column.only(models) if models else column  # what is left out counts in no figure
+    column = column.only(models) if reference.scores else column  # what is left out counts in no figure
     overall = fit(column, reference, models)
     best = models[: top or USUAL_TOP]
     among_best = fit(column, reference, best) if len(best) < len(models) else None
     headline = among_best if top and among_best else overall
     totals = (total_cost([score.model_usd, score.judge_usd]) for score in column.scores.values())
     costs = [usd for usd in totals if usd is not None]
+    sign = -1 if (rank_correlation(column, reference) or 0) < REVERSED else 1
     return Validity(
         column,
         overall,
         among_best,
         headline,
         _separability(column),
-        _agreement(column.only(models), reference.only(models)),
-        _misranked(column, reference, headline.models) if headline.by_method["spearman"] else [],
+        _agreement(column.only(models), reference.only(models), sign),
+        _misranked(column, reference, headline.models, sign) if headline.by_method["spearman"] else [],
         median(costs) if costs else None,
     )
 
@@ -161,21 +162,22 @@ def _separations(column: Column) -> np.ndarray:
 
 
 def _separability(column: Column) -> Pairs | None:
-    if not column.has_intervals:
+    if not (column.scores and column.has_intervals):
         return None
     apart = _separations(column)
     return Pairs(int(np.count_nonzero(apart)), len(apart))
 
 
-def _agreement(column: Column, reference: Column) -> Pairs | None:
+def _agreement(column: Column, reference: Column, sign: int) -> Pairs | None:
     if not (column.has_intervals and reference.has_intervals):
         return None
-    both = _separations(column) * _separations(reference)
+    both = sign * _separations(column) * _separations(reference)
     return Pairs(int((both > 0).sum()), int(np.count_nonzero(both)))
 
 
-def _misranked(column: Column, reference: Column, models: Sequence[str]) -> list[tuple[str, float, float]]:
-    sign = -1 if (rank_correlation(column, reference) or 0) < REVERSED else 1
+def _misranked(
+    column: Column, reference: Column, models: Sequence[str], sign: int
+) -> list[tuple[str, float, float]]:
     own, expected = ranks(sign * _values(column, models)).tolist(), ranks(_values(reference, models)).tolist()
     moved = [row for row in zip(models, own, expected, strict=True) if abs(row[1] - row[2]) >= 1]
     return sorted(moved, key=lambda row: -abs(row[1] - row[2]))[:MAX_MISRANKED]

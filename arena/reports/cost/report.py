@@ -39,6 +39,7 @@ from arena_benchmarks.stats.paired import decide
 TITLE = "Quality and cost"
 MAX_EXAMPLES = 5  # for each benchmark
 USUAL_MARGIN = 5.0  # points of 100
+CHECKS = {"probe": "opening question", "doctor": "doctor's checks", "moderation": "moderation"}  # by purpose
 RATING_PER_POINT = 7.0  # near an even match, one point of win rate is about so many of rating
 
 
@@ -101,9 +102,15 @@ class PricedContest:
 
     @property
     def choice(self) -> str | None:
-        """The cheapest that surely is. The best is advised only once all cheaper ones are ruled out."""
+        """The cheapest that surely is. The best must rule out all cheaper ones, and any that may beat it."""
         sure = self._cheapest("better", "not_worse")
-        return None if sure == self.best != self.hope else sure
+        return None if sure == self.best and (self.hope != sure or self.threat) else sure
+
+    @property
+    def threat(self) -> str | None:
+        """The model that may lead the best by most, if that is more than the margin."""
+        lows = {model: gap.interval[0] for model, gap in self.gaps.items() if gap.interval[0] < -self.margin}
+        return min(lows, key=lows.__getitem__, default=None)
 
     def per_correct(self, model: str) -> float | None:
         usd, correct = self.column.scores[model].model_usd, self.correct.get(model)
@@ -169,10 +176,14 @@ def _add_spending(service: Service, report: Finding[Costs]) -> str:
     report.figures["judges"] = [
         SpentOnJudge(model=model, purpose=why, **one.as_json()) for (model, why), one in judging.items()
     ]
-    by_purpose = {f"{model} ({why})": spend for (model, why), spend in judging.items()}
+    by_purpose = {f"{model} ({CHECKS.get(why, why)})": spend for (model, why), spend in judging.items()}
+    kinds = dict.fromkeys(
+        sorted(("checks" if why in CHECKS else "judging" for _, why in judging), reverse=True)
+    )
+    what = " and ".join(kinds)
     report.parts += [
         spending_table("Spent on answers", answering),
-        spending_table("Spent on judging", by_purpose),
+        spending_table(f"Spent on {what}", by_purpose),
     ]
     if everything.unpriced_calls:
         report.warnings.append(
@@ -187,7 +198,7 @@ def _add_spending(service: Service, report: Finding[Costs]) -> str:
     )
     if not everything.calls:
         return "Nothing has been spent."
-    judged = f"; judging took {for_judging.in_words} of that" if judging else ""
+    judged = f"; {what} took {for_judging.in_words} of that" if judging else ""
     return f"Spent on {count(everything.calls, 'call')}: {everything.in_words}{judged}."
 
 
@@ -216,10 +227,13 @@ def _advice(priced: PricedContest) -> str:
     n = count(priced.column.scores[model].n or 0, priced.unit)
     price, margin = f"{dollars(priced.usd[model])} a {priced.unit}", f"{priced.margin:g} points"
     if model == best:
-        return (
-            f"On {where}, {best} scores highest, at {price}; any model known to cost less is more than "
-            f"{margin} behind ({n})."
-        )
+        said = f"On {where}, {best} scores highest, at {price}"
+        if rival := priced.threat:
+            lead = f"{rival} may be up to {-priced.gaps[rival].interval[0]:.1f} points ahead"
+            return f"{said}, but it is not known yet whether it is good enough: {lead} ({n})."
+        if all(usd is None or usd >= (priced.usd[best] or 0) for usd in priced.usd.values()):
+            return f"{said}, and no model is known to cost less ({n})."
+        return f"{said}; any model known to cost less is more than {margin} behind ({n})."
     claim = (
         f"{model} is the cheapest model surely"
         if priced.choice

@@ -7,7 +7,7 @@ from arena.errors import InputError
 from arena.reports.columns import Column, Score
 from arena.reports.correlation.report import correlation_report
 from arena.reports.query import ReportQuery
-from tests.support.evidence import do_sums, run, store_wins, write_sums
+from tests.support.evidence import do_sums, priced, run, store_wins, write_sums
 
 
 def column(name, **values):
@@ -102,3 +102,25 @@ def test_direction_noise_and_letter_case_are_noticed(service):
     report = correlation_report(service, query, [*table, column("errors", range(9, 0, -1), str.upper)])
     assert report.conclusion.startswith("errors follows truth most closely, if lower is better")
     assert (report.figures["benchmarks"][0]["n"], report.figures["benchmarks"][0]["misranked"]) == (9, [])
+
+
+def test_models_that_are_left_out_count_in_no_figure(configure, fake):
+    prices = {"knows-12": 1, "knows-6": 1, "knows-0": 1, "knows-11": 500, "knows-10": 500, "knows-9": 500}
+    service = configure(*(priced(*entry) for entry in prices.items()), "knows-99")
+    fake.script = do_sums
+    runs = run(service, write_sums(12), list(prices))
+    run(service, "sums.csv", ["knows-99"], limit=2)
+    store_wins(service, {("x", "y"): 9}, "strangers")
+    store_wins(service, {("knows-12", "knows-6"): 9, ("knows-6", "knows-0"): 9, ("knows-0", "knows-99"): 9})
+    report = correlate(service)
+    (found,) = report["benchmarks"]
+    assert (found["n"], found["separability"]) == (3, pytest.approx(3 / 3))
+    assert found["run_usd"] == pytest.approx(runs[0]["cost"]["model_usd"])
+    assert any(warning.endswith("protocol (†): knows-99.") for warning in report["warnings"])
+    (unshared,) = correlate(service, pool="strangers")["benchmarks"]
+    assert (unshared["separability"], unshared["run_usd"]) == (None, None)
+
+
+def test_a_column_where_lower_is_better_agrees_in_its_own_direction(service):
+    table = [column("Elo", a=50, b=40, c=30, d=20), column("errors", a=10, b=20, c=30, d=40)]
+    assert correlate(service, table, reference="Elo")["benchmarks"][0]["agreement_on_separated"] == 1

@@ -11,16 +11,11 @@ from arena.runs.start import run_to_end
 from arena.service import Service
 from arena.store.calls import Call
 from arena_benchmarks.records import Options
-from tests.support.evidence import do_sums, run, store_wins, write_sums
+from tests.support.evidence import do_sums, priced, run, store_wins, write_sums
 
 
 def cost(service, private=True, margin=35):
     return build_report(service, "cost", ReportQuery(private=private, margin=margin)).as_json()
-
-
-def priced(name, usd):
-    price = "" if usd is None else f"price = {{ input = {usd}, output = {usd} }}"
-    return f'[models.{name}]\nprovider = "vllm"\nmodel = "{name}"\nbase_url = "{{url}}"\n{price}'
 
 
 def test_spending_is_the_stored_calls_and_an_unknown_price_is_not_zero(either_database, configure, fake):
@@ -123,3 +118,12 @@ def test_figures_are_kept_for_the_next_process_and_wait_for_no_writer(either_dat
         event.listen(later.store.engine, "before_cursor_execute", lambda *call: asked.append(call[2]))
         assert cost(later) == fresh
     assert asked and not [statement for statement in asked if "FROM results" in statement]
+
+
+def test_each_benchmark_is_named_and_a_lead_on_few_questions_is_no_advice(configure, fake):
+    service, fake.script = configure(priced("knows-12", 1), priced("knows-3", 9)), do_sums
+    run(service, write_sums(3, "few.csv"), ["knows-12", "knows-3"])
+    said = cost(service)["conclusion"]
+    assert "not known yet" in said and "knows-3 may be up to 7" in said
+    run(service, write_sums(12), ["knows-12", "knows-3"])
+    assert "on few.csv, not known yet; on sums.csv, knows-12." in cost(service)["conclusion"]

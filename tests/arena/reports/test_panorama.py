@@ -72,3 +72,13 @@ def test_only_models_that_have_met_are_ranked(configure, fake):
         "knows-4",
         "knows-2",
     ]
+    assert [one["benchmark"] for one in report["benchmarks"]] == ["sums.csv", "Arena (live)"]
+
+
+def test_costs_are_summed_over_the_benchmarks_that_all_have_run(configure, fake):
+    service, fake.script = configure("knows-20", "knows-0"), do_sums
+    runs = run(service, write_sums(20), ["knows-20", "knows-0"])
+    run(service, write_sums(3, "more.csv"), ["knows-20"])
+    report = panorama(service)
+    assert report["costed"] == ["sums.csv"] and ": 100.0%, over 1 of 2" in report["conclusion"]
+    assert [row["usd"] for row in report["models"]] == [one["cost"]["model_usd"] for one in runs]
