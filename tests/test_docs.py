@@ -157,16 +157,22 @@ def test_move_from_lm_eval(reader, data_dir):
     assert {"inspect:arc_easy", "math-500"} < {run["benchmark"] for run in arena.list_runs()}
 
 
-@pytest.mark.parametrize("page", ["python", "judges"])
-def test_the_python_examples(page, reader):
+def test_python(reader, capsys):
     name_models(reader, "strong", "cheap")
-    reader.follow(ROOT / "docs" / f"{page}.md")
-    assert reader.fake.count
+    reader.follow(ROOT / "docs" / "python.md")
+    assert "whether cheap is better or worse than strong" in capsys.readouterr().out
+
+
+def test_judges(reader, data_dir):
+    name_models(reader, "strong")
+    reader.fake.script = lambda body: default_script(body) if "response_format" in body else "Rating: [[7]]"
+    reader.follow(ROOT / "docs" / "judges.md")
+    assert "agrees with gpt-4" in reader.printed
 
 
 def test_no_page_with_commands_is_left_out():
     followed = {f"test_{page.stem.lower().replace('-', '_')}" for page in pages_with("sh", "python")}
-    assert {name for name in followed if name not in globals()} == {"test_python", "test_judges"}
+    assert followed <= globals().keys()
 
 
 def test_the_python_page_names_all_that_is_exported():

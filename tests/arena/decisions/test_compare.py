@@ -69,9 +69,8 @@ def test_one_command_compares_two_models_under_several_templates(configure, fake
     assert "b is better than a: it is 100.0 points ahead" in shown.stdout
     assert "provider's default" not in shown.stderr  # neither has thought
     Path("mine.txt").write_text("Problem {0}: {question}\r\n", encoding="utf-16")
-    table = command(*pair, "--template", "question", "--template", "mine.txt").stdout.partition(
-        "Sensitivity"
-    )[2]
+    shown = command(*pair, "--template", "question", "--template", "mine.txt").stdout
+    table = shown.partition("Sensitivity")[2].partition("quiz.csv: accuracy")[0]
     assert [line.split()[-1] for line in table.splitlines() if "quiz.csv" in line] == ["100.0", "0.0"]
     assert "Problem {0}: What is 0 doubled?" in map(prompt_of, fake.requests)
 
