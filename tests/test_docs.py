@@ -1,19 +1,16 @@
 """The manual is followed page by page, with a model server on loopback for every model."""
 
 import json
-import os
 import re
 import shutil
 import tomllib
 from pathlib import Path
 
-import httpx
 import pytest
 
 import arena
 from arena.settings import load_settings
 from tests.support import vllm_stand_in
-from tests.support.command import arena_json
 from tests.support.fake_server import Answer, default_script, prompt_of
 from tests.support.quiz import asked_number, write_quiz
 from tests.support.reader import ROOT, Reader, blocks, save_titled
@@ -84,7 +81,7 @@ def test_readme(reader):
 def test_tutorial(reader, data_dir):
     name_models(reader, "smollm2-135m", "smollm2-360m", usd=0)
     reader.follow(ROOT / "docs" / "tutorial.md")
-    assert "gpt-4" in httpx.get(f"{reader.site.url}/leaderboard?pool=arena-33k", timeout=60).text
+    assert "ranks first" in Path("agreement.html").read_text(encoding="utf-8")
 
 
 def test_choose_a_model(reader):
@@ -93,7 +90,7 @@ def test_choose_a_model(reader):
 
 
 def test_gate_a_checkpoint(reader, monkeypatch):
-    write_quiz(300, "questions.csv")
+    write_quiz(210, "questions.csv")
     reader.fake.models.append("my-org/my-model")
     monkeypatch.setenv("GITHUB_SHA", "0a1b2c3")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
@@ -201,7 +198,7 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
-def test_the_example_benchmark_installs_and_runs(configure, fake, monkeypatch):
+def test_the_example_benchmark_installs_and_runs(configure, fake, spawn):
     configure("cheap")
     save_titled(ROOT / "docs" / "python.md")
     entry_points = tomllib.loads(Path("pyproject.toml").read_text())["project"]["entry-points"]
@@ -214,7 +211,7 @@ def test_the_example_benchmark_installs_and_runs(configure, fake, monkeypatch):
         for name, target in named.items()
     ]
     (installed / "entry_points.txt").write_text("\n".join(lines))
-    monkeypatch.setenv("PYTHONPATH", os.getcwd())
     fake.script = lambda body: "The word is **Guitar**."
-    (run,) = arena_json("run", "anagrams", "--model", "cheap")["runs"]
+    process = spawn("run", "anagrams", "--model", "cheap", "--json", setup="import sys; sys.path.append('.')")
+    (run,) = json.loads(process.communicate(timeout=120)[0])["runs"]
     assert (run["score"], run["breakdowns"]["letters"]["6"]["n"]) == (12.5, 3)
