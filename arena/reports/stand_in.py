@@ -42,7 +42,9 @@ def stand_in_report(service: Service, query: ReportQuery, job: Job | None = None
     measured = [(one, one.settings["found"]) for one in jobs if one.settings.get("found", {}).get("answers")]
     judges: list[StandIn] = [found for _, found in measured]
     said = " ".join(map(_conclusion, judges))
-    said = said or (f"{job.settings['judge']} gave no verdict that could be read." if job else NONE_YET)
+    if not said:
+        why = "gave no verdict that could be read" if job and job.status == "done" else "has no verdict yet"
+        said = f"{job.settings['judge']} {why}." if job else NONE_YET
     asked: Any = job.settings if job else {"judge": query.judge, "benchmark": query.benchmark}
     covers = covering(judge=asked["judge"], benchmark=asked["benchmark"], against="official")
     figures = StandIns(judges=judges, complete=not job or job.status == "done")
@@ -89,7 +91,14 @@ def _conclusion(found: StandIn) -> str:
     elif favoured := _favoured(found):
         end = f"it favours {' and '.join(favoured)} more than that judge did"
     else:
-        end = "no bias shows" if found["length_bias"] is not None else "its bias is not known yet"
+        end = (
+            "no bias by length or side shows"
+            if found["length_bias"] is not None
+            else "its bias is not known yet"
+        )
+    if (bounds := found["leniency_interval"]) and (bounds[0] > 0 or bounds[1] < 0):
+        way = "higher" if bounds[0] > 0 else "lower"
+        end += f". Its scores are {number(abs(found['leniency'] or 0))} {way} than the official ones"
     return (
         f"{start} agrees with {found['official_judge']} on "
         f"{percent_of(found['agreement'], found['agreement_interval'])} of "
@@ -146,7 +155,8 @@ def _parts(found: Any) -> list[Part]:
             ["Model", "Stand-in", "Official, same sample", "Published"],
             rows,
             f"The sample has {count(found['questions'], 'question')}. Published is worked out from all the "
-            "recorded verdicts. The stand-in's scores are not official.",
+            "recorded verdicts, by Arena's rules, so it may differ from the benchmark's own leaderboard. The "
+            "stand-in's scores are not official.",
         ),
         Chart(title, points, "Published score", f"Score by {found['judge']}"),
     ]

@@ -32,11 +32,11 @@ def first_line(service: Service, run: Run, counts: Mapping[str, Any]) -> str | N
     if odd.total() <= TOLERATED * counts["scored"]:
         return None
     listed = ", ".join(f"{n:,} {outcome}" for outcome, n in odd.most_common())
-    ceiling = _score_if_right(service, run, benchmark, run.score)
+    ceiling, score = number(_score_if_right(service, run, benchmark, run.score)), number(run.score)
+    if_right = f": if those were right, its score would be {ceiling}, not {score}" * (ceiling != score)
     return (
         f"{odd.total():,} of the {counts['scored']:,} replies of {run.model} {NO_ORDINARY_ANSWER} "
-        f"({listed}): if those were right, its score would be {number(ceiling)}, not {number(run.score)}. "
-        f"{remedy(run, odd.most_common(1)[0][0])}"
+        f"({listed}){if_right}. {remedy(run, odd.most_common(1)[0][0])}"
     )
 
 

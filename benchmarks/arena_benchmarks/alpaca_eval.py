@@ -1,6 +1,7 @@
 """AlpacaEval 2: 805 instructions, each answer weighed against a baseline's, with length control."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,7 @@ class AlpacaEval(judged.JudgedBenchmark):
     - ignores stray spaces in an instruction, and lists unmatched rows before any call
     - keeps an answer that holds `{output_2}` or `<|im_end|>` in its own slot
     - asks once more, constrained to the two tokens, when a verdict has neither
+    - weighs the anchors by the share of the instructions that were judged, so that a sample is unbiased
     - uses a negligible fixed penalty, not an L1 penalty picked by cross-validation
 
     `arena import judgments` reads annotation files on any instructions, or a table with the columns `model`,
@@ -113,7 +115,9 @@ class AlpacaEval(judged.JudgedBenchmark):
         groups = scoring.break_down(scored, self.scale)
         summary = Summary(raw, breakdowns={f"{tag} (raw win rate)": groups[tag] for tag in groups})
         anchored = bool(scored) and all("difficulty" in result.grade.metrics for result in scored)
-        controlled = judged.control_length(summary, scored, self.anchoring[0] if anchored else ())
+        controlled = judged.control_length(
+            summary, scored, self._anchors_for(len(scored)) if anchored else ()
+        )
         label = "hard_" if any(result.grade.metrics.get("hard") for result in scored) else ""
         scoring.add_metric(summary, f"{label}lc_win_rate", controlled)
         scoring.add_metric(summary, f"{label}win_rate", raw)
@@ -128,6 +132,12 @@ class AlpacaEval(judged.JudgedBenchmark):
         if scored and not anchored:
             summary.departures.append("length control was fitted without the official difficulties")
         return summary
+
+    def _anchors_for(self, questions: int) -> list[Anchor]:
+        """At full weight they would outweigh a sample, whose rate would then not estimate a whole run's."""
+        anchors, difficulties = self.anchoring
+        share = min(1.0, questions / len(difficulties))
+        return [replace(anchor, weight=anchor.weight * share) for anchor in anchors]
 
     def departures(self) -> list[str]:
         return super().departures() + ([] if self.baseline == BASELINE else ["the baseline was changed"])

@@ -138,6 +138,14 @@ def test_alpaca_eval_annotation_files(data_dir, leaderboard, model):
     assert_published(run["metrics"], leaderboard[model])
 
 
+def test_samples_of_alpaca_eval_give_the_whole_runs_rate_on_average(data_dir, leaderboard):
+    benchmark = AlpacaEval()
+    [whole] = benchmark.read_judgments(data_dir / "alpaca-eval/recorded/gpt4_gamed/annotations.json.gz")
+    rates = [benchmark.aggregate(whole.results[start::8]).headline.score for start in range(8)]
+    published = float(leaderboard["gpt4_gamed"]["length_controlled_winrate"])
+    assert sum(rates) / 8 == pytest.approx(published, abs=1.5)
+
+
 def candidates(row):
     return {
         top["token"]: top["logprob"]

@@ -195,7 +195,7 @@ def agreement_report(service: Service, query: ReportQuery) -> Finding[JudgesAgai
     report.examples = examples
     if query.private and len(examples) < listed["total"]:
         which = f"{query.offset + 1:,} to {query.offset + len(examples):,}" if examples else "none"
-        report.notes.append(f"The items listed are {which} of {listed['total']:,}.")
+        report.notes.append(f"Of the {count(listed['total'], 'item')}, this report holds {which}.")
     return report
 
 

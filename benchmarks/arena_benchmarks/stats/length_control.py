@@ -32,6 +32,7 @@ class Anchor:
     win: float
     scaled_gap: float
     difficulty: float
+    weight: float = ANCHOR_WEIGHT
 
 
 def length_controlled(
@@ -52,7 +53,7 @@ def length_controlled(
     fit = fit_logistic(
         np.vstack([own, fixed]),
         np.concatenate([wins, [row.win for row in anchors]]),
-        np.concatenate([np.ones(len(rows)), np.full(len(anchors), ANCHOR_WEIGHT)]),
+        np.concatenate([np.ones(len(rows)), [row.weight for row in anchors]]),
         ridge,
     )
     rate, error = _rate_at_equal_length(fit, own * [0, 1, 1], questions)

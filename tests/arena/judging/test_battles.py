@@ -131,7 +131,7 @@ def test_every_disagreement_is_listed_by_page_and_kind_with_the_reason_for_the_o
     listed = [example["texts"] for page in pages for example in page["examples"]]
     assert len({texts["Battle"] for texts in listed}) == pages[0]["disagreements"]["total"] == 6
     assert {texts["Reason of judge"] for texts in listed} == {"A is bad."}
-    assert "The items listed are 5 to 6 of 6." in pages[1]["notes"]
+    assert "Of the 6 items, this report holds 5 to 6." in pages[1]["notes"]
     tied = command("report", "agreement", "--kind", "tied", "--turn", 1)
     assert [one["title"] for one in tied["examples"]] == ["Tied. A person chose x; judge chose a tie"]
     assert {one["kind"]: one["n"] for one in tied["disagreements"]["counts"]} == {"opposed": 5, "tied": 1}

@@ -113,7 +113,7 @@ def test_a_judge_with_known_noise_and_a_known_side_on_alpaca_eval(folder, config
     report, found = stand_in("alpaca-eval")
     assert found["comparisons"] == 200 and within(0.3 * 0.5 + 0.7 * 0.9, found["agreement_interval"])
     assert within(0.3, found["side_bias_interval"]) and within(0, found["length_bias_interval"])
-    assert report["conclusion"].endswith("it favours the answer shown first more than that judge did.")
+    assert "it favours the answer shown first more than that judge did." in report["conclusion"]
     assert (found["order"]["kept"], found["metric"]) == (1, "lc_win_rate")
 
 
@@ -155,6 +155,11 @@ def test_a_judge_that_turns_the_order_round_and_one_with_a_scale_of_its_own(wild
     assert one_run("run", "wildbench", "--model", "new", "--judge", "own")["among_published"]["rank"] == 3
     stored = command(*AGAINST, "wildbench", "--stored")
     assert [one["judge"] for one in stored["judges"]] == ["own", "upside"]
+
+
+def test_a_harsher_judge_is_said_to_be(wildbench, fake):
+    fake.script = lambda body: '{"score": 1}'
+    assert stand_in("wildbench")[0]["conclusion"].endswith("are 103.3 lower than the official ones.")
 
 
 def test_rest_and_python_give_the_same(wildbench, api):
