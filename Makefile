@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL = $(BIN)/python -m pip install
+TOOLS = dev
 BENCHES ?= $(patsubst tests/perf/bench_%.py,%,$(sort $(wildcard tests/perf/bench_*.py)))
 
 .PHONY: run setup test check bench docs
@@ -33,12 +35,12 @@ bench: setup .venv-peers/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Arena needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	@echo "Installing Arena and its libraries. This takes a few minutes, once."
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(INSTALL) --quiet --constraint constraints.txt --editable .
 	$(BIN)/python -m compileall -q arena benchmarks judges ui
 	touch $@
 
 .venv/tools: .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(INSTALL) --quiet --constraint constraints.txt --editable ".[$(TOOLS)]"
 	touch $@
 
 .venv-peers/installed: tests/perf/peers.txt

@@ -11,6 +11,7 @@ from tests.support.needs import need
 pytest_plugins = [
     "tests.support.command",
     "tests.support.databases",
+    "tests.support.compiled_sql",
     "tests.support.model_fixtures",
     "tests.support.site",
 ]

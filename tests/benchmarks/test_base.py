@@ -11,8 +11,8 @@ import pytest
 from arena_benchmarks.base import Benchmark
 from arena_benchmarks.data import DataCache, DataFile, hub_url
 from arena_benchmarks.errors import InputError
-from arena_benchmarks.records import Item, Options
-from arena_benchmarks.scoring import majority
+from arena_benchmarks.records import Grade, Item, Options, Result
+from arena_benchmarks.scoring import estimate, majority
 from arena_benchmarks.starter import Starter
 from arena_judges.rules.verdict import Verdict
 from arena_judges.thinking import split_thinking
@@ -24,6 +24,15 @@ def test_a_limit_samples_across_subjects_and_a_larger_one_keeps_it():
     assert Counter(item.tags["subject"] for item in few) == dict.fromkeys("abcd", 2)
     assert {item.id for item in few} < {item.id for item in more}
     assert few != Benchmark(Options(limit=8, seed=1)).select(items)
+
+
+def test_asking_again_makes_no_more_questions():
+    def of(samples):
+        return estimate(Result(str(n), Grade(100 * (n % 2)), at) for n in range(20) for at in range(samples))
+
+    once, often = of(1), of(16)
+    assert (often.score, often.n) == (50, 20)
+    assert often.interval == pytest.approx(once.interval, abs=3)
 
 
 def test_equivalent_answers_vote_together():

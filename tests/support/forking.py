@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 ARENA = [sys.executable, "-m", "arena_ui.cli.main"]
 SLOW = "arena_ui.cli.main arena_ui.server arena_ui.web.site arena.jobs.worker arena.models.client scipy.stats"
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([*SLOW.split(), "alembic.command", "psycopg", "uvicorn", __name__])
+LIBRARIES = "alembic.command psycopg uvicorn openai anthropic"
+_CONTEXT.set_forkserver_preload([*SLOW.split(), *LIBRARIES.split(), __name__])
 
 
 def _read_at_start(env):
