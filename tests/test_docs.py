@@ -1,5 +1,6 @@
 """The manual is followed page by page, with a model server on loopback for every model."""
 
+import csv
 import json
 import re
 import shutil
@@ -17,7 +18,9 @@ from tests.support.reader import ROOT, Reader, blocks, save_titled
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 GUIDES = ROOT / "docs" / "guides"
-# What the real smollm2-135m got wrong in the tutorial. With its real models, that takes a minute of CPU.
+# The real built-in models would take minutes of CPU, so their mistakes are replayed: the smaller one's sums
+# in the tutorial, and the rows of labels.csv on which the larger one erred as the mended judge.
+MISJUDGED = {0, 2, 3, 5, 9, 12, 18, 19, 23, 26, 29, 36, 46}
 SLIPS = {"53 + 88": 131, "27 + 39": 76, "19 + 22": 31, "61 + 17": 18, "37 + 54": 109, "65 + 23": 98}
 SLIPS |= {"42 + 59": 91, "63 + 15": 88, "23 + 23": 56}
 # How many of the quiz's questions each model gets right, if not all.
@@ -100,11 +103,22 @@ def test_gate_a_checkpoint(reader, monkeypatch):
 
 
 def test_build_a_judge(reader):
-    name_models(reader, "strong", "cheap", "weak")
-    rows = (f"Where is parcel {n}?,It is in depot {n}.,{('pass', 'fail')[n % 2]}" for n in range(12))
-    Path("labels.csv").write_text("\n".join(["question,response,label", *rows]))
+    with (GUIDES / "support" / "labels.csv").open(encoding="utf-8") as file:
+        rows = enumerate(csv.DictReader(file))
+        failed = [row["response"] for n, row in rows if (row["label"] == "no") != (n in MISJUDGED)]
+
+    def judge(body):
+        if "structured_outputs" not in body:
+            return '{"verdict": "pass"}' if "response_format" in body else "We are on it."
+        verdict = "fail" if any(answer in prompt_of(body) for answer in failed) else "pass"
+        return Answer(verdict, logprobs={verdict: -0.5})
+
+    name_models(reader, "smollm2-135m", "smollm2-360m", usd=0)
+    reader.fake.script = judge
+    Path("docs").symlink_to(ROOT / "docs")
     reader.follow(GUIDES / "build-a-judge.md")
-    assert len(arena.agreement("support")["judges"]) == 2
+    page = Path("judge.html").read_text(encoding="utf-8")
+    assert any(answer in page for answer in failed)
 
 
 def test_run_a_study(reader):
@@ -161,10 +175,10 @@ def test_python(reader, capsys):
 
 
 def test_judges(reader, data_dir):
-    name_models(reader, "strong")
-    reader.fake.script = lambda body: default_script(body) if "response_format" in body else "Rating: [[7]]"
+    name_models(reader, "strong", "weak")
+    reader.fake.script = lambda body: "Rating: [[7]]" if "[[rating]]" in prompt_of(body) else script(body)
     reader.follow(ROOT / "docs" / "judges.md")
-    assert "agrees with gpt-4" in reader.printed
+    assert "agrees with gpt-4" in reader.transcript and "picks the right answer" in reader.printed
 
 
 def test_no_page_with_commands_is_left_out():

@@ -4,7 +4,7 @@ A block's language says what is done with it:
 
 - any with `title=FILE` is saved, and in a guide `toml` is added to arena.toml
 - `sh` and `python` are run, as are the `arena` steps of a `yaml` workflow
-- `output` must be what the last `sh` block printed, but for run ids and what is left out at each `…`
+- `output` must be what the last `sh` block printed, but for ids, versions and what is left out at each `…`
 """
 
 import os
@@ -39,7 +39,7 @@ def save_titled(page):
 
 def gist(text):
     """Without what depends on the terminal's width or on chance."""
-    return " ".join(re.sub(r"\b[0-9a-f]{12}\b", "ID", text).replace("─", "").split())
+    return " ".join(re.sub(r"\b[0-9a-f]{12}\b|@[0-9a-f]{4}\b", "ID", text).replace("─", "").split())
 
 
 class Reader:
