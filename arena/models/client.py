@@ -13,9 +13,10 @@ from arena.models.anthropic_dialect import AnthropicDialect
 from arena.models.blocks import PROBE, Blocks, is_block, with_cost_of
 from arena.models.connection import Connection, Try
 from arena.models.cut_prompts import CutPrompts
-from arena.models.dialect import Draft, Json, Outgoing, token_count
+from arena.models.dialect import Draft, Outgoing
 from arena.models.faults import Fault, Kind
 from arena.models.identity import identity
+from arena.models.lookups import Lookups
 from arena.models.openai_dialect import OpenAIDialect, read_usage
 from arena.models.prices import Prices, most_usage
 from arena.models.prompt_cache import Mark, PromptCache
@@ -56,7 +57,7 @@ class Client:
         self.blocks = Blocks(self.probe, lambda: self.connection.is_busy)
         self._cuts = CutPrompts(name, settings)
         self._identities: dict[str | None, str] = {}
-        self._context: asyncio.Task[Json | None] | None = None
+        self._lookups = Lookups(settings, self.connection)
 
     @property
     def identity(self) -> str:
@@ -278,42 +279,10 @@ class Client:
         return await background.on_loop(self.connection.call(send, live=False, most_tokens=most_tokens))
 
     async def count_tokens(self, text: str) -> int | None:
-        if self.settings.provider not in ("vllm", "local"):
-            return None
-        body = (
-            {"content": text}
-            if self.settings.provider == "local"
-            else {"model": self.settings.model, "prompt": text}
-        )
-        data = await background.on_loop(self._look_up("/tokenize", body))
-        return len(data["tokens"]) if data and isinstance(data.get("tokens"), list) else None
+        return await self._lookups.count_tokens(text)
 
     async def context_limit(self) -> int | None:
-        if self.settings.max_model_len or self.settings.provider != "vllm":
-            return self.settings.max_model_len
-        return await background.on_loop(self._served_context())
-
-    async def _served_context(self) -> int | None:
-        self._context = self._context or asyncio.create_task(self._look_up("/v1/models", None))
-        listing = None
-        try:
-            listing = await asyncio.shield(self._context)
-        finally:
-            if listing is None:
-                self._context = None
-        served = {entry.get("id"): entry.get("max_model_len") for entry in (listing or {}).get("data") or []}
-        return token_count(served.get(self.settings.model))
-
-    async def _look_up(self, path: str, body: Json | None) -> Json | None:
-        """A free question to the server. It is only a help, so any fault means that there is no answer."""
-        replicas = await self.connection.open()
-        for replica in sorted(replicas.all, key=lambda replica: replica.rests_until):
-            try:
-                async with asyncio.timeout(30):
-                    return await replica.transport.fetch(replica.url.removesuffix("/v1") + path, body)
-            except (Fault, TimeoutError):
-                continue
-        return None
+        return await self._lookups.context_limit()
 
 
 def _turned_away(fault: Fault) -> Draft:

@@ -119,7 +119,7 @@ def beside_peers():
             tool: statistics.median(run_once(tool, url, 1)[1].cpu_seconds for _ in range(ROUNDS))
             for tool in ("vllm", "openai", "inspect")
         }
-    for ours, peer, target in (("vllm", "lm-eval", 1), ("openai", "inspect", 10)):
+    for ours, peer, target in (("vllm", "lm-eval", 1), ("openai", "lm-eval", 1), ("openai", "inspect", 10)):
         detail = f"{rate[ours]:.0f} against {rate[peer]:.0f}"
         report(
             f"items per second, {ours} over {peer}", rate[ours] / rate[peer], at_least=target, detail=detail
