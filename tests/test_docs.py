@@ -55,6 +55,7 @@ def reader(fake, start_site, spawn, monkeypatch):
     for provider, url in (("OPENAI", fake.url), ("ANTHROPIC", fake.url.removesuffix("/v1"))):
         monkeypatch.setenv(f"{provider}_BASE_URL", url)
         monkeypatch.setenv(f"{provider}_API_KEY", "a-key")
+    Path("docs").symlink_to(ROOT / "docs")
     write_quiz(12, "questions.csv")
     write_quiz(3, "prompts.csv", answers=False)
     return Reader(fake, start_site, spawn)
@@ -78,7 +79,7 @@ def copy_public(data_dir, *names):
 def test_readme(reader):
     name_models(reader, "smollm2-135m", "smollm2-360m", usd=0)
     reader.follow(ROOT / "README.md")
-    assert "48 of 48 questions" in reader.printed
+    assert [run["status"] for run in arena.list_runs()] == ["partial", "partial"]
 
 
 def test_tutorial(reader, data_dir):
@@ -103,7 +104,7 @@ def test_gate_a_checkpoint(reader, monkeypatch):
 
 
 def test_build_a_judge(reader):
-    with (GUIDES / "support" / "labels.csv").open(encoding="utf-8") as file:
+    with open("docs/examples/labels.csv", encoding="utf-8") as file:
         rows = enumerate(csv.DictReader(file))
         failed = [row["response"] for n, row in rows if (row["label"] == "no") != (n in MISJUDGED)]
 
@@ -115,7 +116,6 @@ def test_build_a_judge(reader):
 
     name_models(reader, "smollm2-135m", "smollm2-360m", usd=0)
     reader.fake.script = judge
-    Path("docs").symlink_to(ROOT / "docs")
     reader.follow(GUIDES / "build-a-judge.md")
     page = Path("judge.html").read_text(encoding="utf-8")
     assert any(answer in page for answer in failed)

@@ -12,7 +12,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from typer.testing import CliRunner
@@ -111,7 +110,6 @@ class Reader:
         if not lines:
             return
         code, env = "\n".join(lines), dict(os.environ)
-        env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
         if "curl" in code:
             need(shutil.which("curl") and shutil.which("jq"), "curl and jq")
             code = code.replace("http://127.0.0.1:7860", self.site.url)
