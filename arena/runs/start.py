@@ -1,6 +1,7 @@
 """Starts planned runs as jobs, and waits for them if asked to."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 from sqlalchemy import insert, select
 from sqlmodel import Session, col
@@ -12,7 +13,7 @@ from arena.runs import item_sets
 from arena.runs.listing import tag_run
 from arena.runs.planning.plan import Plan
 from arena.runs.provenance import is_superseded
-from arena.runs.queries import runs_of
+from arena.runs.queries import REPLIES_AT_ONCE, runs_of
 from arena.runs.views import RunView, run_view
 from arena.service import Service
 from arena.store.encoding import digest, reply_json
@@ -86,10 +87,10 @@ def store_run(service: Service, session: Session, plan: Plan, job_id: str) -> No
     if plan.results:
         session.connection().execute(insert(RunResult), list(plan.results))
     positions = {item.id: position for position, item in enumerate(plan.items if plan.replies else ())}
-    answers = [
+    answers = (
         {"position": positions[item_id], "sample": sample, "replies": list(map(reply_json, parts))}
         for (item_id, sample), parts in (plan.replies or {}).items()
         if item_id in positions
-    ]
-    if answers:
-        session.connection().execute(insert(RunAnswer).values(run_id=run.id), answers)
+    )
+    while some := list(islice(answers, REPLIES_AT_ONCE)):
+        session.connection().execute(insert(RunAnswer), [answer | {"run_id": run.id} for answer in some])

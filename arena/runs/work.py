@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, select, update
+from sqlalchemy import Connection, Text, cast, delete, exists, func, select, update
 from sqlmodel import Session, col
 
 from arena.calls.ledger import LedgerModel
@@ -22,6 +22,7 @@ from arena.store.runs import Run, RunAnswer, RunResult
 from arena_judges.chat import CallFailed, Reply, Request
 
 MAYBE_TROUBLE = ("refused", "empty", "ungraded")
+HELD_CHARACTERS = 4_000_000  # of recorded replies that are being graded
 
 
 @dataclass(slots=True)
@@ -51,6 +52,11 @@ class RunWork(Work):
             self._grade_anew(benchmark.version)
         self._grader = Grader(run, benchmark, self._model)
         self.calls_per_task = 1 + bool(benchmark.options.judges)
+        if run.source != "asked" and not self.job.identities:  # nothing is waited for, so few need be held
+            longest = select(func.max(func.length(cast(RunAnswer.replies, Text))))
+            longest = longest.where(col(RunAnswer.run_id) == run.id)
+            with self.service.store.read() as session:
+                self.max_active = min(256, 1 + HELD_CHARACTERS // (session.scalar(longest) or 1))
 
     def _model(self, name: str, purpose: str, **details: Any) -> LedgerModel:
         if purpose == "judge" or not self._grader.benchmark.options.judges:

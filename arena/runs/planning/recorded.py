@@ -9,6 +9,7 @@ from arena.runs import item_sets, queries, rows, sources
 from arena.runs.grading import MISSING
 from arena.runs.planning import baselines
 from arena.runs.planning.plan import Plan, Prepared, Replies, plan_run, prepare
+from arena.runs.planning.stored_replies import StoredReplies
 from arena.runs.views import provenance_of
 from arena.service import Service
 from arena.store.encoding import digest, reply_json
@@ -17,7 +18,7 @@ from arena.store.runs import Run
 from arena_benchmarks import catalogue
 from arena_benchmarks.errors import first_few, unknown
 from arena_benchmarks.own_questions import OwnQuestions
-from arena_benchmarks.records import Grade, Options, Outcome, Recording, Result
+from arena_benchmarks.records import Grade, Item, Options, Recording, Result
 from arena_judges.chat import Reply
 
 
@@ -75,28 +76,22 @@ def plan_rescore(
     rule = rule or run.protocol["rule"]
     if run.status in ACTIVE:
         raise Conflict(f"Run {run.id} is still going. Rescore it when it has ended.")
-    recording = queries.load_recording(service, run)
+    items = queries.load_items(service, run)
+    # What the first run never got an answer to stays open, so that rescoring cannot make it look complete.
+    keys = ((item.id, sample) for item in items for sample in range(run.options["samples"]))
+    replies = StoredReplies(service, run, () if run.kind == sources.LOG else keys)
     options = replace(
         Options(**run.options), rule=rule, limit=None, judges=(), baselines=(), extractor=extractor
     )
     source = sources.Source(run.benchmark, run.kind)
     if run.kind == sources.LOG:
-        _require_rescorable(run, recording)
+        _require_rescorable(run, items, replies)
         options = replace(options, settings={})
     if run.kind not in catalogue.names():
-        source = sources.of_questions(run.benchmark, recording.items, options)
+        source = sources.of_questions(run.benchmark, items, options)
     if sources.build(source.kind, replace(options, rule=None)).needs_judge:
         raise InputError(f"{run.benchmark} is graded by a judge, so no rule can rescore it.")
-    prepared = prepare(service, source, options, local, items=recording.items)
-    # What the first run never got an answer to stays open, so that rescoring cannot make it look complete.
-    ended = {
-        (result.item_id, result.sample)
-        for result in recording.results
-        if result.grade.outcome != Outcome.FAILED
-    }
-    keys = ((item.id, sample) for item in recording.items for sample in range(options.samples))
-    unanswered: Replies = {key: [] for key in keys if key not in ended and run.kind != sources.LOG}
-    replies = {**unanswered, **recording.replies}
+    prepared = prepare(service, source, options, local, items=items)
     plan = _with_replies(service, prepared, run.model, "rescored", replies)
     plan.run.version, plan.run.revision, plan.run.set_version = run.version, run.revision, run.set_version
     plan.run.origin = run.origin | {"provenance": provenance_of(service, run)}
@@ -118,10 +113,10 @@ def rules_for(run: Run) -> Sequence[str]:
     return () if run.kind == sources.OPEN_QUESTIONS else OwnQuestions.rules
 
 
-def _require_rescorable(run: Run, recording: Recording) -> None:
-    if not recording.replies:
+def _require_rescorable(run: Run, items: Sequence[Item], replies: StoredReplies) -> None:
+    if not replies.answered:
         raise InputError(f"The log of run {run.id} holds verdicts but no replies, so no rule can rescore it.")
-    if keyless := [item.id for item in recording.items if item.answer is None]:
+    if keyless := [item.id for item in items if item.answer is None]:
         raise InputError(
             f"The log of run {run.id} has no expected answer for {first_few(keyless)}, which a rule needs."
         )
