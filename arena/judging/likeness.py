@@ -124,11 +124,11 @@ def measure(job: Job, benchmark: Benchmark, steps: Sequence[Step]) -> StandIn:
         "answers": len(graded),
         "ungraded": len(steps) - len(graded),
         "comparisons": agreement.n if agreement else 0,
-        **_fields("agreement", agreement and (agreement.value, agreement.interval)),
+        **_fields("agreement", (agreement.value, agreement.interval) if agreement else None),
         **_fields(
-            "kappa", kappa(*((one + 1).astype(int).tolist() for one in (theirs, own)), questions=questions)
+            "kappa", kappa((theirs + 1).astype(int).tolist(), (own + 1).astype(int).tolist(), questions)
         ),
-        **_fields("leniency", leniency and (leniency.value, leniency.interval)),
+        **_fields("leniency", (leniency.value, leniency.interval) if leniency else None),
         **_fields("length_bias", leaning(own, longer, np.column_stack([theirs, margin, side]), questions)),
         **_fields("side_bias", leaning(own, side, np.column_stack([theirs, margin, longer]), questions)),
         "inconsistent": sum(changed) / len(changed) if changed else None,
@@ -201,6 +201,6 @@ def _order(models: Sequence[Rejudged]) -> Order:
         kept=sum(a["score"] > b["score"] for a, b in pairs),
         kept_by_official=sum(a["official"] > b["official"] for a, b in pairs),
         reversed=[[a["model"], b["model"]] for (a, b), way in zip(pairs, apart, strict=True) if way < 0],
-        kendall=tau and tau.value,
-        kendall_interval=tau and tau.interval,
+        kendall=tau.value if tau else None,
+        kendall_interval=tau.interval if tau else None,
     )

@@ -1,7 +1,7 @@
 """Where a run stands among the published models that its judge has graded again."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import select
 from sqlmodel import col
@@ -52,7 +52,7 @@ def placing(service: Service, run: Run) -> Placing | None:
     if (job := next((job for job in stand_in_jobs(service) if _graded_alike(run, job)), None)) is None:
         return None
     found, (low, high) = job.settings["found"], headline["interval"]
-    others = [Placed(**{key: row[key] for key in Placed.__annotations__}) for row in found["models"]]
+    others = [cast(Placed, {key: row[key] for key in Placed.__annotations__}) for row in found["models"]]
     own = Placed(
         model=run.model, score=headline["score"], interval=[low, high], n=headline["n"], published=None
     )

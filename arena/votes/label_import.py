@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from arena.access.rights import OWN_POOLS
 from arena.errors import InputError
@@ -44,7 +45,7 @@ def store_labels(
     import_id, done = secrets.token_hex(4), Counter[str]()
     with service.store.read() if preview else service.store.write() as session:
         for label, nth in numbered:
-            fields = {
+            fields: dict[str, Any] = {
                 "preview": preview,
                 "import_id": import_id,
                 "confidence": label.confidence,

@@ -72,8 +72,8 @@ def _groups(
                 groups[names[1], kind].append((kind, dict(zip(names, change, strict=True))))
     for judge, found in matches.items():
         for match in found:
-            if kind := _kind(match):
-                groups[judge, kind].append((kind, {judge: match}))
+            if fault := _kind(match):
+                groups[judge, fault].append((fault, {judge: match}))
     return groups
 
 
