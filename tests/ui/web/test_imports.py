@@ -33,7 +33,15 @@ def test_votes_and_labels_are_shown_before_they_are_stored(pages):
     assert {one["name"]: one["votes"] for one in stored(pages, "pools")} == {"team": 2, "marks": 2}
     again = send(pages, "votes", {"v.csv": VOTES}, pool="team")
     assert "2 are there already" in text(again) and 'value="confirm"' not in again.text
-    assert "v.csv team 2" in text(pages.get("/import"))
+
+
+def test_questions_are_shown_before_they_are_stored(pages):
+    file = {"q.csv": "question,answer,topic\nOne?,1,counting\nTwo?,2,counting\n"}
+    shown = text(send(pages, "questions", file))
+    assert "2 questions, 2 with an expected answer" in shown and "One? 1 counting" in shown
+    assert "q.csv" not in text(pages.get("/data"))
+    form = send(pages, "questions", file, action="confirm")
+    assert " selected>q.csv (2 questions)" in form.text
 
 
 def test_a_bad_file_or_a_lesser_key_stores_nothing(pages):

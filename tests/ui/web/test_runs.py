@@ -127,6 +127,11 @@ def test_items_comparisons_and_files_keep_their_view(site):
         refused = site.get(f"/compare?{wrong}")
         assert refused.is_client_error and "b is better than a" not in text(refused)
 
+    strict = settled(site, site.post(f"/runs?run={a}", data={"action": "rescore", "rule": "strict"}))
+    three = site.get(f"/compare?run={a}&run={b}&run={strict.url.params['run']}")
+    top = json.loads(site.get(link(three, "JSON Lines")).text.splitlines()[0])
+    assert (top["id"], top["score"], top["n"], f"run {a}" in top["covers"]) == (b, 100, 60, True)
+
     formatted = text(site.get(f"/runs?run={a}&only=badly-formatted"))
     assert "q10 right badly formatted What is 10 doubled? 20 20" in formatted and "q15" not in formatted
     wrong = site.get(f"/runs?run={a}&only=wrong&offset=25")

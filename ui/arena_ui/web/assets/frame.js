@@ -22,6 +22,14 @@ async function refresh() {
   setTimeout(refresh, 2000);
 }
 
+// After Back, a browser puts the last choice into a filter, above the figures of the choice before it.
+addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("form:not([method], [data-pick])")) {
+    form.setAttribute("action", location.pathname); // or it would keep a #place from the address
+    form.setAttribute("autocomplete", "off");
+    form.reset();
+  }
+});
 addEventListener("change", ({ target }) => target.matches("[data-submit]") && target.form.requestSubmit());
 
 // A second tap must not send an action twice.
