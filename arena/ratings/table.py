@@ -140,7 +140,9 @@ def collect(batches: Iterable[Mapping[str, Sequence[Any]]]) -> Votes:
     names = {name: defaultdict(itertools.count().__next__, {None: -1}) for name in ("model", *LABELS)}
     parts: list[dict[str, NDArray[Any]]] = []
 
-    def coded(kind: str, texts: Sequence[Any]) -> NDArray[np.int32]:
+    def coded(kind: str, texts: Sequence[Any]) -> Indexes:
+        if kind == "prompt":  # there may be millions, and it matters only which are the same
+            return np.fromiter(map(hash, texts), np.int64, len(texts))
         return np.fromiter(map(names[kind].__getitem__, texts), np.int32, len(texts))
 
     for batch in batches:
@@ -158,10 +160,13 @@ def collect(batches: Iterable[Mapping[str, Sequence[Any]]]) -> Votes:
         return Votes.from_counts([()] * 5)
     sizes, whole = [len(part["a"]) for part in parts], {}
     for name in {name for part in parts for name in part}:
-        unknown = np.int32(-1) if name in LABELS else np.nan
+        unknown = coded(name, [None]) if name in LABELS else np.nan
         pieces = zip(parts, sizes, strict=True)
         whole[name] = np.concatenate([part.pop(name, np.full(size, unknown)) for part, size in pieces])
     texts: dict[str, Any] = {kind: list(known)[1:] for kind, known in names.items()}
+    if "prompt" in whole:
+        whole["prompt"] = _numbered(whole["prompt"])
+        texts["prompt"] = [""] * (1 + whole["prompt"].max())
     figures = {
         name: whole[name] for name in (*FEATURES, "time") if not np.isnan(whole.get(name, np.nan)).all()
     }
@@ -176,6 +181,14 @@ def collect(batches: Iterable[Mapping[str, Sequence[Any]]]) -> Votes:
         figures.get("time"),
         whole.get("ids"),
     )
+
+
+def _numbered(hashes: NDArray[np.int64]) -> Indexes:
+    """In order of first appearance, since hashes differ from one process to the next. None's gives -1."""
+    _, first, places = np.unique(np.append(hash(None), hashes), return_index=True, return_inverse=True)
+    is_first = np.zeros(len(places), np.int32)
+    is_first[first] = 1
+    return (np.cumsum(is_first, dtype=np.int32) - 2)[first[places[1:]]]
 
 
 def _style_counts(sides: Sequence[Sequence[float] | None]) -> Floats:

@@ -96,9 +96,10 @@ def _leave_one_out(design: Design, fitted: Fit, clusters: Clusters, shares: spar
     unbent = pulls + pulls * shares
     rest = sparse.hstack([unbent, feature_pulls], format="csr")[small]
     bread = np.linalg.inv(fitted.information)
-    covariance = bread @ (rest.T @ rest).toarray() @ bread
+    covariance = bread @ _squares(rest) @ bread
 
-    order = np.argsort(clusters.of, kind="stable")
+    order = np.flatnonzero(~small[clusters.of])
+    order = order[np.argsort(clusters.of[order], kind="stable")]
     bounds = np.searchsorted(clusters.of[order], [dominant, dominant + 1]).T
     weights = votes.count * chances * (1 - chances)
     for start, end in bounds:
@@ -110,6 +111,15 @@ def _leave_one_out(design: Design, fitted: Fit, clusters: Clusters, shares: spar
         shift[:models] -= shift[:models].mean()
         covariance += np.outer(shift, shift)
     return np.diag(fitted.centred(covariance)) * (clusters.size - 1) / clusters.size
+
+
+def _squares(pulls: sparse.csr_array) -> Floats:
+    """Its transpose times itself. Where clusters meet many of the models, dense blocks are far quicker."""
+    clusters, size = pulls.shape
+    if pulls.nnz <= 0.1 * clusters * size:
+        return (pulls.T @ pulls).toarray()
+    blocks = (pulls[start : start + 2000].toarray() for start in range(0, clusters, 2000))
+    return sum((block.T @ block for block in blocks), np.zeros((size, size)))
 
 
 def _bootstrap(design: Design, fitted: Fit, clusters: Clusters | None) -> Floats:

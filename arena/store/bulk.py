@@ -21,6 +21,7 @@ def read_columns(
     """Batches, in order of the whole number that `rows` selects, which they hold as `ids`.
 
     A column holds texts, whole numbers or JSON. One that is null throughout a batch is left out of it.
+    `rows` may use the parameter `first`, which is set to each batch's first id.
     """
     ids = rows.selected_columns[0]
     columns = {"ids": ids, **columns}
@@ -29,7 +30,7 @@ def read_columns(
     def read(connection: Connection, first: int) -> dict[str, list[Any]]:
         joined = (_joined(column, name in with_gaps) for name, column in columns.items())
         query = rows.with_only_columns(*joined).where(ids.between(first, first + IDS_AT_ONCE - 1))
-        found = zip(columns, connection.execute(query).one(), strict=True)
+        found = zip(columns, connection.execute(query, {"first": first}).one(), strict=True)
         batch = {name: _parted(text, columns[name], store) for name, text in found if text is not None}
         if short := {name for name in batch if len(batch[name]) != len(batch["ids"])}:
             assert with_gaps.isdisjoint(short)

@@ -125,7 +125,8 @@ def _without_unfinished_imports(table: Table, compiler: Any, **how: Any) -> str:
         return compiler.visit_table(table, **how)
     is_whole = "import_id IS NULL OR import_id NOT IN (SELECT id FROM unfinished_imports)"
     is_renamed = getattr(how.get("enclosing_alias"), "element", None) is table
-    return f"(SELECT * FROM {table.name} WHERE {is_whole})" + ("" if is_renamed else f" AS {table.name}")
+    whole = f"(SELECT rowid, * FROM {table.name} WHERE {is_whole})"
+    return whole if is_renamed else f"{whole} AS {table.name}"
 
 
 class Fingerprint(SQLModel, table=True):

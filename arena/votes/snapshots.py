@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
-from sqlalchemy import BigInteger, cast, select
+from sqlalchemy import BigInteger, cast, select, text
 from sqlmodel import col
 
 from arena.ratings.table import Votes, collect
@@ -28,6 +28,12 @@ _MAX_DRIFT = 0.05  # of the votes: after more new ones, the old fit says too lit
 _REST = 10  # times as long as a reload took, before the next: a busy pool must not keep a core busy
 _MAX_RESULTS = 16
 _MAX_SNAPSHOTS = 8
+# Looking up a hash costs more than all the rest. Votes mostly lie in their battles' order, so try that first.
+_ITS_BATTLE = text("""battles.rowid = coalesce(
+    (SELECT b.rowid FROM battles AS b WHERE +b.id = votes.battle_id AND b.rowid = votes.id + (
+        SELECT b.rowid - v.id FROM votes AS v JOIN battles AS b ON b.id = v.battle_id WHERE v.id = :first)),
+    (SELECT b.rowid FROM battles AS b WHERE b.id = votes.battle_id)
+)""").bindparams(first=0)
 
 
 class Origin(NamedTuple):
@@ -144,8 +150,8 @@ def _batches(origin: Origin) -> Iterator[dict[str, list[Any]]]:
     }
     if models:
         columns |= {"version_a": Battle.version_a, "version_b": Battle.version_b}
-    rows = select(col(Vote.id)).join_from(Vote, Battle).where(cast_by(pool, judge))
-    for batch in read_columns(store, rows, columns):
+    rows = select(col(Vote.id)).join_from(Vote, Battle, _ITS_BATTLE if store.is_sqlite else None)
+    for batch in read_columns(store, rows.where(cast_by(pool, judge)), columns):
         if "time" in batch:
             batch["time"] = (np.array(batch["time"], float) / 1e6).tolist()
         for side in "ab" if models else "":

@@ -9,6 +9,7 @@ from arena.access import visitors
 from arena.access.callers import Caller
 from arena.errors import Forbidden, InputError, NotFound, RateLimited
 from arena.ratings.methods import build_board
+from arena.ratings.table import collect
 from arena.store import bulk
 from arena.store.votes import Vote
 from arena.votes import boards, snapshots
@@ -180,7 +181,7 @@ def test_a_large_pool_never_shows_votes_that_were_cleaned_away(service, monkeypa
 
 def test_a_pool_whose_later_votes_say_more_gives_the_board_of_its_file(service, monkeypatch):
     monkeypatch.setattr(bulk, "IDS_AT_ONCE", 64)
-    rows = simulate(0, 100, 4).rows()
+    rows = [row | {"question_id": number % 9} for number, row in enumerate(simulate(0, 100, 4).rows())]
     later = simulate(1, 200, 4, "voter", 20, 0.5, style=(0.3,)).rows()
     rows += [row | {"tstamp": 1.7e9 - number / 1e5} for number, row in enumerate(later)]
     load(service, rows)
@@ -188,3 +189,13 @@ def test_a_pool_whose_later_votes_say_more_gives_the_board_of_its_file(service, 
         found, expected = leaderboard(service, BoardQuery("p", **options)), rate(rows, **options)
         assert intervals(found) == pytest.approx(intervals(expected))
         assert found["left_out"] == expected["left_out"]
+
+
+def test_prompts_are_numbered_as_they_come_and_a_batch_may_have_none():
+    def batch(size, **more):
+        same = {"model_a": "x", "model_b": "y", "winner": "a", "count": 1}
+        return {name: [value] * size for name, value in same.items()} | more
+
+    votes = collect([batch(3, prompt=["b", None, "a"]), batch(1), batch(3, prompt=["a", "c", "b"])])
+    assert votes.labels["prompt"].codes.tolist() == [0, -1, 1, -1, 1, 2, 0]
+    assert not collect([batch(1, prompt=[None])]).labels
