@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from contextlib import ExitStack, suppress
@@ -12,7 +13,6 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.command import ARENA
 from tests.support.databases import free_port
 from tests.support.needs import need
 
@@ -64,13 +64,13 @@ def logged(path):
 
 
 def test_votes_and_runs_pass_through_the_proxy(
-    postgres_url, configure, fake, start_site, launch, page, tmp_path, monkeypatch
+    postgres_url, configure, fake, start_site, launch, spawn, page, tmp_path, monkeypatch
 ):
     need(NGINX, "nginx")
     configure('[server]\ntrusted_proxies = ["127.0.0.1"]', "alpha", "beta")
     monkeypatch.setenv("ARENA_LOG_JSON", "1")
     replicas = [start_site("--no-worker", wait=False) for _ in range(2)]
-    workers = [launch(f"worker-{number}", *ARENA, "worker") for number in range(2)]
+    workers = [spawn("worker", log=tmp_path / f"worker-{number}.log") for number in range(2)]
     url = start_nginx(launch, tmp_path, [replica.wait() for replica in replicas])
     until(lambda: "arena_workers 2.0" in httpx.get(f"{replicas[0].url}/metrics").text)
     api = httpx.Client(
@@ -98,7 +98,7 @@ def test_votes_and_runs_pass_through_the_proxy(
     finished = api.get(f"/runs/{run['id']}").json()
     assert (finished["status"], finished["counts"]["scored"], fake.count) == ("done", 48, 48)
 
-    workers[0].terminate()
+    workers[0].send_signal(signal.SIGTERM)
     assert workers[0].wait(60) == 0
     assert "Stopped" in logged(tmp_path / "worker-0.log")[-1]["message"]
     assert any(entry.get("route") == "/api/v1/runs/{run_id}" for entry in logged(replicas[1].log))

@@ -27,8 +27,8 @@ def arena_json(*arguments, status=0):
 def spawn(home):
     with ExitStack() as running:
 
-        def start(*arguments, setup=""):
-            process = running.enter_context(forking.start(arguments, setup=setup))
+        def start(*arguments, **options):
+            process = running.enter_context(forking.start(arguments, **options))
             running.callback(process.kill)
             return process
 

@@ -2,20 +2,25 @@
 
 import asyncio
 import json
+import os
 import signal
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from sqlalchemy import func, select
 
 import arena
+from arena.jobs.work import KINDS
 from arena.store.calls import Call
+from arena_benchmarks.official_verdicts import OFFICIAL_VERDICTS
 from tests.support.evidence import do_sums, scripted_judge, write_sums
 from tests.support.fake_server import Answer, Fault, tokens
-from tests.support.judged import command
+from tests.support.judged import command, wild_task, write, write_wildbench
 from tests.support.waiting import wait_until
 
 SLOTS = 4
+AS_BEFORE = {"model": "knows-40"}
 sound = scripted_judge()
 
 
@@ -45,6 +50,39 @@ def order(service):
         return Answer(token_logprobs=[None] + [-1.0] * (len(tokens(body["prompt"])) - 1))
 
     return ("contamination", write_sums(150), "--model", "m"), None, script
+
+
+def decision(service):
+    [old] = arena.run(write_sums(200), "knows-40")
+    against = ("--against", old["id"], "--margin", 6, "--system", "Be right. " * 40)
+    return ("check", "sums.csv", "--model", "m", *against), None, lambda body: do_sums(body | AS_BEFORE)
+
+
+def study(service):
+    write("long.jsonl", [{"question": f"Say {n}. " + "Be right. " * 40} for n in range(100)])
+    write(
+        "given.jsonl", [{"question": f"Say {n}. " + "Be right. " * 40, "response": "No."} for n in range(100)]
+    )
+    return (
+        ("study", "create", "s", "long.jsonl", "--model", "m", "--answers", "given.jsonl"),
+        100,
+        lambda _: "So.",
+    )
+
+
+def stand_in(service):
+    folder = Path(os.environ["ARENA_DATA_DIR"])
+    write_wildbench(folder, [wild_task(f"t{n}", "Math") for n in range(20)])
+    for at, file in enumerate(OFFICIAL_VERDICTS["wildbench"]):
+        given = {"model_test": f"m{at}", "score": str(1 + at), "model_output": f"{at}. " + "So. " * 80}
+        write(folder / file.path, [{"session_id": f"t{n}"} | given for n in range(20)])
+    against = ("--against", "official", "--benchmark", "wildbench")
+    return ("report", "judge", "--judge", "m", *against), None, lambda body: '{"score": 5}'
+
+
+EVERY_KIND = {
+    kind.__name__.replace("_", "-"): kind for kind in (run, judge, audit, order, decision, study, stand_in)
+}
 
 
 class Server:
@@ -85,12 +123,13 @@ def the_job():
     return job
 
 
-@pytest.mark.parametrize("kind", [run, judge, audit, order])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_job_outlasts_every_fault(either_database, configure, fake, spawn, monkeypatch, kind):
+    monkeypatch.setenv("ARENA_DATA_DIR", "data")
     price = {"input": 1000, "output": 0}
     service = configure("m", "knows-40", "knows-10", concurrency=SLOTS, price=price)
     fake.script = do_sums
-    arguments, calls, script = kind(service)
+    arguments, calls, script = EVERY_KIND[kind](service)
     server = Server(script)
 
     def fails(*arguments):
@@ -102,7 +141,7 @@ def test_a_job_outlasts_every_fault(either_database, configure, fake, spawn, mon
     fake.reset()
     fake.script = lambda body: Fault(500)
     job = fails(*arguments)
-    assert (job["kind"], job["status"], job["done"] < job["total"]) == (kind.__name__, "incomplete", True)
+    assert (job["kind"], job["status"], job["done"] < job["total"]) == (kind, "incomplete", True)
     assert (fake.count < 300, paid(service)[0]) == (True, 0)
 
     fake.script = server
@@ -113,7 +152,7 @@ def test_a_job_outlasts_every_fault(either_database, configure, fake, spawn, mon
 
     process = server.fill_up(lambda: spawn(*arguments))
     process.send_signal(signal.SIGINT)
-    assert "Stopping" in process.stderr.readline()
+    assert any("Stopping" in line for line in process.stderr)
     server.allowed, fake.latency = 1000, 0.2
     errors = process.communicate(timeout=60)[1]
     assert (process.returncode, f"arena resume {job['id']}" in errors, "Traceback" in errors) == (
@@ -133,7 +172,7 @@ def test_a_job_outlasts_every_fault(either_database, configure, fake, spawn, mon
     command(*arguments)
     assert (first.wait(60), the_job()["status"]) == (0, "done")
     # The audit asks one thing twice on purpose, to see whether the verdict holds.
-    twice = 10 if kind is audit else 0
+    twice = 10 if kind == "audit" else 0
     assert (
         paid(service)[0]
         == server.answered.total()
