@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import bindparam, delete, func, select
 from sqlmodel import col
 
-import arena
 import arena_benchmarks
 from arena.errors import StoreUnavailable
 from arena.service import Service
@@ -28,8 +27,8 @@ _adapter = cache(TypeAdapter)
 @cache
 def _code() -> str:
     """So that no figure outlives the code that worked it out."""
-    folders = (*arena.__path__, *arena_benchmarks.__path__)
-    files = (file for folder in folders for file in sorted(Path(folder).rglob("*.py")))
+    folders = (Path(__file__).parents[1], Path(arena_benchmarks.__file__).parent)
+    files = (file for folder in folders for file in sorted(folder.rglob("*.py")))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 

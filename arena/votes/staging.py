@@ -4,6 +4,7 @@ Rows wait in a temporary table while the file is read and checked, which locks n
 talks to the database meanwhile, and on SQLite copies a large file's rows ahead: see arena.votes.unfinished.
 """
 
+import logging
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -41,6 +42,8 @@ from arena.votes import unfinished
 from arena.votes.ballot import Ballot
 from arena.votes.files.keys import SALT_LENGTH, Keys, VoteKeys
 from arena.votes.writing import Change, change_counts, delete_votes, insert_into
+
+log = logging.getLogger("arena.votes")
 
 _ROWS_AT_ONCE = 4000
 _MOST_CELLS = 32_766  # that SQLite binds to one statement
@@ -259,5 +262,8 @@ def staging(store: Store, file: ImportedFile, preview: bool) -> Iterator[Stage]:
                 "Some of these votes were stored while the file was being read. Nothing was imported. "
                 "Import it again to add the rest."
             ) from error
+        except KeyboardInterrupt:
+            log.warning("Stopped. No file is stored in part: import it again, and no vote is added twice.")
+            raise
         finally:
             stage.close()

@@ -63,9 +63,9 @@ def requests():
     with tempfile.TemporaryDirectory() as folder, ExitStack() as opened:
         services = []
         for size in (250, 2500):
-            os.environ["ARENA_HOME"] = str(home := Path(folder) / str(size))
+            os.environ["ARENA_HOME"] = str(Path(folder) / str(size))
             services.append(opened.enter_context(Service()))
-            _fill(services[-1], home, size)
+            _fill(services[-1], Path(folder), size)
             once = _seconds(services[-1], "panorama")
         print(f"The first report after all 500,000 results are stored reads them once: {once:.1f} CPU-s")
         for name in ("panorama", "cost"):  # in turn, so that a change in the machine's speed meets both
