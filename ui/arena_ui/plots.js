@@ -30,15 +30,16 @@ function placedLabels({ xaxis, yaxis }, dots) {
   const points = dots.x.map((x, at) => [xaxis.d2p(x), yaxis.d2p(dots.y[at])]);
   const taken = points.map(([x, y]) => [x - 5, y - 5, x + 5, y + 5]);
   const isFree = ([left, top, right, bottom]) =>
-    left >= 0 && top >= -10 && right <= xaxis._length + 10 && bottom <= yaxis._length &&
+    left >= -1 && top >= -10 && right <= xaxis._length + 10 && bottom <= yaxis._length &&
     taken.every((box) => right <= box[0] || left >= box[2] || bottom <= box[1] || top >= box[3]);
   const ways = [[1, -1], [-1, -1], [1, 1], [-1, 1], [1, 0], [-1, 0], [0, -1], [0, 1]];
   return dots.meta.labels.flatMap(([at, text]) => {
     const [x, y] = points[at];
     const [wide, high] = [pen.measureText(text.replace(/&#?\w+;/g, "W")).width / 2 + 3, 9];
-    for (const gap of [6, 20, 36, 54]) {
+    for (const gap of [6, 20, 36, 54, 74]) {
       for (const [right, down] of ways) {
-        const [ax, ay] = [right * (gap + wide), down * (gap + high - 4 * Math.abs(right))];
+        const middle = Math.max(wide, Math.min(x + right * (gap + wide), xaxis._length - wide)); // in the plot
+        const [ax, ay] = [middle - x, down * (gap + high - 4 * Math.abs(right))];
         const box = [x + ax - wide, y + ay - high, x + ax + wide, y + ay + high];
         if (!isFree(box)) continue;
         taken.push(box);

@@ -67,3 +67,11 @@ def test_the_plots_script_is_fetched_once(site):
     first = site.get("/plots.js")
     assert "Plotly.newPlot" in first.text
     assert site.get("/plots.js", headers={"If-None-Match": first.headers["etag"]}).status_code == 304
+
+
+def test_a_stray_address_is_a_page_and_a_final_slash_is_forgiven(pages):
+    browser = {"Accept": "text/html"}
+    assert pages.get("/leaderboard/?pool=live", headers=browser).url.path == "/leaderboard"
+    lost = pages.get("/nowhere", headers=browser)
+    assert (lost.status_code, "no page at this address" in lost.text) == (404, True)
+    assert pages.get("/api/v1/nowhere", headers=browser).json() == {"detail": "Not Found"}

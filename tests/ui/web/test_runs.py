@@ -130,7 +130,12 @@ def test_items_comparisons_and_files_keep_their_view(site):
     strict = settled(site, site.post(f"/runs?run={a}", data={"action": "rescore", "rule": "strict"}))
     three = site.get(f"/compare?run={a}&run={b}&run={strict.url.params['run']}")
     top = json.loads(site.get(link(three, "JSON Lines")).text.splitlines()[0])
-    assert (top["id"], top["score"], top["n"], f"run {a}" in top["covers"]) == (b, 100, 60, True)
+    assert (top["id"], top["score"], top["n"], top["covers"]) == (
+        b,
+        100,
+        60,
+        "The leader on quiz.csv: 3 runs",
+    )
 
     formatted = text(site.get(f"/runs?run={a}&only=badly-formatted"))
     assert "q10 right badly formatted What is 10 doubled? 20 20" in formatted and "q15" not in formatted

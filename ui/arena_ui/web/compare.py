@@ -81,8 +81,9 @@ def view(
 
 
 def _pair(service: Service, known: list[Run], a: str | None, b: str | None) -> list[Run]:
-    """What is not named is the newest that fits. Empty if nothing does."""
+    """What is not named is the newest that fits, complete ones first. Empty if nothing does."""
     if not (a and b):
         a, b = (one and queries.find_run(service, one).id for one in (a, b))
-        a, b = latest_pair([run for run in known if run.score is not None], a, b)
+        scored = [run for run in known if run.score is not None]
+        a, b = latest_pair(sorted(scored, key=lambda run: run.status != "done"), a, b)
     return list(queries.find_pair(service, a, b)) if a and b else []
