@@ -81,8 +81,13 @@ def voter_of(key_id: str) -> str:
 
 
 def create_first_key(store: Store) -> str | None:
-    """An admin key for a new installation, or None where there is or was a key already."""
-    if environment_key() or list_keys(store):
+    """An admin key for a new installation, or None where there is or was a key already.
+
+    A rater's key does not count: a study's owner invites them before the first start.
+    """
+    if environment_key() or any(
+        key["scopes"] != ["vote"] or not key["one_voter"] for key in list_keys(store)
+    ):
         return None
     key, row = _new(FIRST, "first admin key", ["admin"])
     with store.transaction() as connection:

@@ -88,8 +88,7 @@ class Reader:
             self.site = self.start_site(
                 *(word.replace("0.0.0.0", "127.0.0.1") for word in words[2:]), key=None
             )
-            if shown := re.search(r"admin key.*: (\S+)", self.site.log.read_text()):
-                self.site.key = shown[1]
+            self.site.key = re.search(r"admin key.*: (\S+)", self.site.log.read_text())[1]
             self.once_serving()
         elif words[:2] == ["arena", "vllm"]:
             assert any("is ready" in line for line in self.spawn(*words[1:]).stderr)
