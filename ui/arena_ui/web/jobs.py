@@ -11,7 +11,7 @@ from arena.job_kinds import job_id_of, result_of
 from arena.jobs import ending
 from arena.jobs.start import resume_jobs
 from arena.jobs.steering import overview, pulse, steering
-from arena.jobs.views import STATUSES, get_job, list_jobs
+from arena.jobs.views import get_job, list_jobs
 from arena.jobs.work import KINDS
 from arena.runs import words
 from arena.runs.start import views_of
@@ -26,7 +26,7 @@ from arena_ui.web.frame import TEMPLATES, go, page, page_router
 
 router = page_router()
 router.dependencies.append(Depends(needs("run")))
-TEMPLATES.globals.update(words=words, run_words=run_words)
+TEMPLATES.globals.update(run_words=run_words)
 PAGE_SIZE = 25
 _KINDS = {
     "judge": "Judging",
@@ -43,7 +43,7 @@ KIND_NAMES = {kind: _KINDS.get(kind, words.title(kind)) for kind in KINDS}
 def listing(
     request: Request, service: ServiceDep, kind: str = "", status: str = "", offset: Offset = 0
 ) -> Response:
-    shown = {"pulse": pulse(service), "kinds": KIND_NAMES, "statuses": STATUSES, "answer": overview(service)}
+    shown: dict[str, Any] = {"pulse": pulse(service), "answer": overview(service), "kinds": KIND_NAMES}
     try:
         jobs, total = list_jobs(service, offset, PAGE_SIZE, kind, status)
     except InputError as error:

@@ -1,5 +1,6 @@
 """The Leaderboard page. Its address has the parameters of GET /leaderboard."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -49,7 +50,7 @@ def _kinds(asked: dict[str, list[str]], judges: list[str]) -> dict[str, Any]:
         "intervals": asked.get("intervals"),
         "judge": "assist" not in asked and asked.get("judge"),
     }
-    kinds = {
+    kinds: dict[str, tuple[str, Mapping[str, object]]] = {
         "bt": ("Bradley-Terry", alone),
         "style": ("With style control", alone | {"style_control": True}),
         "elo": ("Online Elo", alone | {"method": "elo"}),

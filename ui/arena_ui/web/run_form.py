@@ -53,7 +53,8 @@ def blank(request: Request, service: ServiceDep, like: str | None = None) -> Res
 
 @router.post("/runs/new")
 def send(request: Request, service: ServiceDep, form: Sent) -> Response:
-    action, shown = form.text("action"), {}
+    action = form.text("action")
+    shown: dict[str, Any] = {}
     try:
         for path in form.files("file"):
             shown["upload"] = item_sets.upload(service, path, path.name)

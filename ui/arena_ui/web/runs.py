@@ -72,7 +72,7 @@ def act(
     offset: Offset = 0,
 ) -> Response:
     found, action = queries.get_run(service, run), form.text("action")
-    shown = {"typed": form.data, "opened": action}
+    shown: dict[str, Any] = {"typed": form.data, "opened": action}
     if action == "delete" and not caller.can("admin"):
         raise Forbidden("Deleting needs a key with the scope 'admin'.")
     try:
