@@ -41,7 +41,8 @@ function placedLabels({ xaxis, yaxis }, dots) {
         const middle = Math.max(wide, Math.min(x + right * (gap + wide), xaxis._length - wide)); // in the plot
         const [ax, ay] = [middle - x, down * (gap + high - 4 * Math.abs(right))];
         const box = [x + ax - wide, y + ay - high, x + ax + wide, y + ay + high];
-        if (!isFree(box)) continue;
+        const needsLine = Math.abs(ax - right * (gap + wide)) > 1; // or it would seem to be a neighbour's
+        if (!isFree(box) || (needsLine && gap === 6)) continue;
         taken.push(box);
         const place = { xref: "paper", yref: "paper", x: x / xaxis._length, y: 1 - y / yaxis._length, ax, ay };
         const line = { arrowhead: 0, arrowwidth: 1, standoff: 5, arrowcolor: gap > 6 ? "#8894a8" : "rgba(0,0,0,0)" };

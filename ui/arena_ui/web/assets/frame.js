@@ -23,11 +23,12 @@ async function refresh() {
 }
 
 // After Back, a browser puts the last choice into a filter, above the figures of the choice before it.
-addEventListener("pageshow", () => {
-  for (const form of document.querySelectorAll("form:not([method], [data-pick])")) {
+const filters = () => document.querySelectorAll("form:not([method], [data-pick])");
+addEventListener("pageshow", ({ persisted }) => persisted && filters().forEach((form) => form.reset()));
+addEventListener("DOMContentLoaded", () => {
+  for (const form of filters()) {
     form.setAttribute("action", location.pathname); // or it would keep a #place from the address
     form.setAttribute("autocomplete", "off");
-    form.reset();
   }
 });
 addEventListener("change", ({ target }) => target.matches("[data-submit]") && target.form.requestSubmit());
