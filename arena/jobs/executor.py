@@ -24,7 +24,7 @@ from arena_judges.chat import CallFailed
 log = logging.getLogger("arena.jobs")
 TASKS_WITHOUT_CALLS = 256
 TASKS_IN_BATCHES = 20_000  # at a time, since each waits in memory for its reply
-MIN_PAGE, MAX_PAGE = 64, 2000
+MAX_PAGE = 2000
 LINGER_SECONDS = 0.03
 # After a streak of about this many failed calls, a harmless question tells a server that is down from
 # prompts that it cannot take. Even prompts are given up on after ten such streaks.
@@ -97,7 +97,7 @@ class Executor:
                     await self._rounds.catch_up()
                     self._has_caught_up = True
                 while shard and not self._stop:
-                    page = min(MAX_PAGE, max(MIN_PAGE, self._max_active))
+                    page = min(MAX_PAGE, max(self._work.min_page, self._max_active))
                     with self._rounds.working():
                         tasks, shard = (
                             await self._service.in_thread(self._work.open_tasks, shard[:page]),

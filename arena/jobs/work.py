@@ -85,6 +85,7 @@ class Work(ABC):
     calls_per_task = 1
     needs_one_worker: ClassVar[bool] = False  # its tasks depend on one another, so it has a single shard
     max_active: int | None = None  # tasks at a time, where the models' concurrency is not to decide
+    min_page = 64  # positions whose tasks are looked up at once
 
     def __init__(self, service: Service, job: Job) -> None:
         self.service, self.job = service, job

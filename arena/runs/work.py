@@ -57,6 +57,7 @@ class RunWork(Work):
             longest = longest.where(col(RunAnswer.run_id) == run.id)
             with self.service.store.read() as session:
                 self.max_active = min(256, 1 + HELD_CHARACTERS // (session.scalar(longest) or 1))
+            self.min_page = 1
 
     def _model(self, name: str, purpose: str, **details: Any) -> LedgerModel:
         if purpose == "judge" or not self._grader.benchmark.options.judges:

@@ -154,9 +154,9 @@ class Stage:
     def _drop(self, is_stored: ColumnElement[bool], last: int) -> None:
         new = self._votes.c
         known = delete(self._votes).where(new.place > self._checked, is_stored)
-        known = known.returning(new.key, new.exported_key, new["count"], *(new[name] for name in _COUNTED))
+        dropped = known.returning(new.key, new.exported_key, new["count"], *(new[name] for name in _COUNTED))
         with self._connection.begin():
-            for row in self._connection.execute(known):
+            for row in self._connection.execute(dropped):
                 self._new[row[3:]] -= row[2]
                 if row[3] != HUMAN:
                     self._repeated.update(row[:2])
@@ -189,7 +189,7 @@ class Stage:
                 for vote_id, key in self._connection.execute(
                     imported.where(tuple_(col(Vote.judge), col(stored)).in_(select(new.judge, staged)))
                 )
-                if key not in self._repeated
+                if vote_id is not None and key not in self._repeated
             }
 
     def publish(self, changes: list[Change], keys: VoteKeys) -> None:
