@@ -106,6 +106,14 @@ def test_a_session_ends_when_its_key_is_revoked_or_it_signs_out(either_database,
     assert api.get("/api/v1/runs", headers=kept).status_code == 401
 
 
+def test_a_stronger_key_takes_over_and_keeps_the_view(api):
+    visitor(api).post("/sign-in", data={"key": keys.create_key(api.service.store, "ann", ["vote"])["key"]})
+    weaker = {"Cookie": f"arena_session={api.cookies['arena_session']}"}
+    assert "Another API key" in api.get("/sign-in").text
+    assert api.post("/sign-in", data={"key": ADMIN_KEY, "next": "/api/v1/runs"}).json()["runs"] == []
+    assert api.get("/api/v1/runs", headers=weaker).status_code == 401
+
+
 def test_changing_the_environments_key_ends_its_sessions(open_api, monkeypatch):
     before = visitor(open_api())
     before.post("/sign-in", data={"key": ADMIN_KEY})

@@ -27,9 +27,12 @@ def show_form(request: Request, next: str = "/") -> Response:
 def sign_in(
     request: Request, key: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
 ) -> Response:
-    token = visit_of(request).callers.sign_in(key)
+    callers = visit_of(request).callers
+    token = callers.sign_in(key)
     if token is None:
         return _form(request, next, failed=True)
+    if earlier := request.cookies.get(SESSION_COOKIE):
+        callers.sign_out(earlier)
     response = RedirectResponse(_own_page(next), 303)
     response.set_cookie(SESSION_COOKIE, token, SESSION_SECONDS, httponly=True, secure=request.url.is_secure)
     return response
