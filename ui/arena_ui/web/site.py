@@ -29,6 +29,7 @@ def mount_pages(app: FastAPI, service: Service) -> None:
         battle.build(site, service)
     site.max_threads = _EVENTS_AT_ONCE
     site.queue(default_concurrency_limit=None, api_open=False)
+    site._queue.sleep_when_free = 0.02  # its usual millisecond costs an idle server a tenth of a core
     warnings.filterwarnings("ignore", "SSR mode is not supported")  # said even when it is off
     gr.mount_gradio_app(
         app,
