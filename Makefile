@@ -12,7 +12,7 @@ run: .venv/installed
 setup: .venv/tools
 
 test: setup
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 check: setup
 	$(BIN)/ruff check .

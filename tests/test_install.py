@@ -37,4 +37,4 @@ def test_the_wheel_holds_every_file_and_serves_and_runs(configure, start_site, t
     configure("a")
     site = start_site()
     assert arena_json("run", "starter", "--model", "a")["runs"][0]["counts"]["scored"] == 48
-    assert ".site-header" in site.client().get("/runs").raise_for_status().text
+    assert "--notice:" in site.client().get("/runs").raise_for_status().text

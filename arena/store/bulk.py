@@ -1,17 +1,31 @@
-"""Reads millions of rows as columns. The database joins each into one text, so no row becomes an object."""
+"""Reads and writes millions of rows as columns, so that no row becomes an object."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import Connection, Select, String, Text, TypeDecorator, cast, func, type_coerce
+from sqlalchemy import (
+    Column,
+    Connection,
+    Dialect,
+    Select,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+    cast,
+    func,
+    type_coerce,
+)
 
 from arena.store.columns import AnyText
 from arena.store.database import Store
 
 IDS_AT_ONCE = 50_000
 _BETWEEN, _NULL = "\uffff,", "\uffff?"  # which AnyText never stores
+_MAX_CELLS = 32_766  # that SQLite binds to one statement
 _CACHE_KB = 200_000  # a join on hashes reads their index in random order
 
 
@@ -20,7 +34,8 @@ def read_columns(
 ) -> Iterator[dict[str, list[Any]]]:
     """Batches, in order of the whole number that `rows` selects, which they hold as `ids`.
 
-    A column holds texts, whole numbers or JSON. One that is null throughout a batch is left out of it.
+    A column holds texts, whole numbers or JSON, which the database joins into one text. One that is null
+    throughout a batch is left out of it.
     `rows` may use the parameter `first`, which is set to each batch's first id.
     """
     ids = rows.selected_columns[0]
@@ -46,6 +61,31 @@ def read_columns(
                 order = sorted(range(len(batch["ids"])), key=batch["ids"].__getitem__)
                 batch = {name: [cells[at] for at in order] for name, cells in batch.items()}
             yield batch
+
+
+def raw_inserts(
+    table: Table, columns: Mapping[str, tuple[Any, ...]], dialect: Dialect
+) -> list[tuple[str, Any]]:
+    """Statements with their values, for the driver itself: binding row by row takes far longer."""
+    used = {
+        name: _bound(table.c[name], cells, dialect)
+        for name, cells in columns.items()
+        if cells.count(None) < len(cells)
+    }
+    into = f"INSERT INTO {table.name} ({', '.join(used)}) VALUES "
+    rows = list(zip(*used.values(), strict=True))
+    if dialect.name != "sqlite":
+        return [(f"{into}({', '.join(['%s'] * len(used))})", rows)]
+    # Few statements, since after each a thread must wait for the interpreter.
+    slots, most = f"({', '.join('?' * len(used))})", _MAX_CELLS // len(used)
+    parts = (rows[start : start + most] for start in range(0, len(rows), most))
+    return [(into + ", ".join([slots] * len(some)), tuple(chain(*some))) for some in parts]
+
+
+def _bound(column: Column[Any], cells: tuple[Any, ...], dialect: Dialect) -> Iterable[Any]:
+    is_plain = isinstance(column.type, AnyText) and "".join(filter(None, cells)).isprintable()
+    bind = column.type.dialect_impl(dialect).bind_processor(dialect)
+    return cells if bind is None or is_plain else map(bind, cells)
 
 
 def _is_text(column: Any) -> bool:

@@ -6,10 +6,9 @@ talks to the database meanwhile, and on SQLite copies a large file's rows ahead:
 
 import logging
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -17,7 +16,6 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
-    Dialect,
     Float,
     Integer,
     MetaData,
@@ -35,6 +33,7 @@ from sqlalchemy import (
 from sqlmodel import Session, col
 
 from arena.errors import Conflict
+from arena.store.bulk import raw_inserts
 from arena.store.columns import AnyText
 from arena.store.database import Store
 from arena.store.votes import HUMAN, Battle, Fingerprint, ImportedFile, UnfinishedImport, Vote
@@ -45,11 +44,10 @@ from arena.votes.writing import Change, change_counts, delete_votes, insert_into
 
 log = logging.getLogger("arena.votes")
 
-_ROWS_AT_ONCE = 4000
-_MOST_CELLS = 32_766  # that SQLite binds to one statement
-_BATCHES_AHEAD = 25  # of the second thread
+_ROWS_AT_ONCE = 50_000
+_BATCHES_AHEAD = 1  # of the second thread
 _ROWS_WITH_TEXTS = 500  # which may be long, so that fewer wait in memory
-_ROWS_A_TURN = 40_000  # about. So many staged rows start one
+_ROWS_A_TURN = 50_000  # about. So many staged rows start one
 _BATTLE: tuple[str, ...] = ("model_a", "model_b", "question", "turn", "category", "language")
 _BATTLE += ("style_a", "style_b", "conversation_a", "conversation_b")
 _VOTE = ("judge", "voter", "winner", "count", "excluded", "detail", "confidence")
@@ -78,10 +76,12 @@ class Stage:
         self._batch: list[tuple[Any, ...]] = []
         self._staged = self._checked = self._copied = 0  # the last place that each step has reached
         self._copies_ahead, self._is_alone = ahead and store.is_sqlite, False
-        self._new: Counter[tuple[Any, ...]] = Counter()  # votes, by _COUNTED
+        self._read: Counter[tuple[Any, ...]] = Counter()  # votes, by _COUNTED
+        self._known: Counter[tuple[Any, ...]] = Counter()  # those of them that are stored already
         self._repeated: set[str] = set()  # the keys of the stored verdicts that the file has too
         with connection.begin():
             self._votes.create(connection)
+            self._is_first = not connection.scalar(select(exists().where(col(Vote.pool) == file.pool)))
         self._turns = unfinished.Turns(connection)
 
     def add(self, ballot: Ballot, keys: Keys) -> None:
@@ -89,49 +89,39 @@ class Stage:
         ballot.judge = ballot.judge or HUMAN
         self._batch.append((self._staged, *_cells(ballot), *keys))
         if len(self._batch) >= (_ROWS_WITH_TEXTS if ballot.conversation_a else _ROWS_AT_ONCE):
-            self._send(2 if ballot.conversation_a else _BATCHES_AHEAD)
+            self._send(_BATCHES_AHEAD)
 
     def _send(self, ahead: int) -> None:
-        if self._batch:
-            self._sent.append(self._thread.submit(self._take, self._batch))
+        """All that needs the interpreter is done here, while the second thread is in the database."""
+        if batch := self._batch:
             self._batch = []
+            columns = dict(zip(self._votes.c.keys(), zip(*batch, strict=True), strict=True))
+            self._count(columns)
+            # Only the file's end shows whether a row with no id is known, and later rows must stay behind it.
+            self._copies_ahead &= not any(columns["unnamed"])
+            inserts = raw_inserts(self._votes, columns, self._connection.dialect)
+            self._sent.append(self._thread.submit(self._take, inserts, self._staged - len(batch)))
         while self._sent and (len(self._sent) > ahead or self._sent[0].done()):
             self._sent.popleft().result()
 
-    def _take(self, batch: list[tuple[Any, ...]]) -> None:
-        columns = dict(zip(self._votes.c.keys(), zip(*batch, strict=True), strict=True))
-        groups = zip(*(columns[name] for name in _COUNTED), strict=True)
-        if columns["count"].count(1) == len(batch):
-            self._new.update(groups)
+    def _count(self, columns: dict[str, tuple[Any, ...]]) -> None:
+        groups, counts = zip(*(columns[name] for name in _COUNTED), strict=True), columns["count"]
+        if counts.count(1) == len(counts):
+            self._read.update(groups)
         else:
-            for group, votes in zip(groups, columns["count"], strict=True):
-                self._new[group] += votes
-        self._insert(columns, len(batch))
-        # Only the file's end shows whether a row with no id is known, and later rows must stay behind it.
-        self._copies_ahead &= not any(columns["unnamed"])
-        if self._copies_ahead and (last := batch[-1][0]) - self._checked >= _ROWS_A_TURN:
-            self._drop(self._is_stored(), last)
-            self._copy_a_turn()
+            for group, votes in zip(groups, counts, strict=True):
+                self._read[group] += votes
 
-    def _insert(self, columns: dict[str, tuple[Any, ...]], size: int) -> None:
-        """Straight to the driver, and without empty columns: binding row by row takes far longer."""
-        dialect = self._connection.dialect
-        used = {
-            name: _bound(self._votes.c[name], cells, dialect)
-            for name, cells in columns.items()
-            if cells.count(None) < size
-        }
-        into = f"INSERT INTO {self._votes.name} ({', '.join(used)}) VALUES "
-        slots = f"({', '.join(['?' if self._store.is_sqlite else '%s'] * len(used))})"
-        rows = list(zip(*used.values(), strict=True))
+    def _take(self, inserts: list[tuple[str, Any]], before: int) -> None:
+        # The turn comes first: the reader has just been let go on, and the inserts would compete with it.
+        if self._copies_ahead and before - self._checked >= _ROWS_A_TURN:
+            if not self._is_first:
+                self._drop(self._is_stored(), before)
+            self._checked = before
+            self._copy_a_turn()
         with self._connection.begin():
-            if not self._store.is_sqlite:
-                self._connection.exec_driver_sql(into + slots, rows)
-                return
-            # Few statements, since after each this thread must wait for the interpreter.
-            for start in range(0, size, most := _MOST_CELLS // len(used)):
-                some = rows[start : start + most]
-                self._connection.exec_driver_sql(into + ", ".join([slots] * len(some)), tuple(chain(*some)))
+            for statement, values in inserts:
+                self._connection.exec_driver_sql(statement, values)
 
     def drop_known(self, keys: VoteKeys) -> None:
         """Once the file is read: forget the votes that are stored already."""
@@ -157,7 +147,7 @@ class Stage:
         dropped = known.returning(new.key, new.exported_key, new["count"], *(new[name] for name in _COUNTED))
         with self._connection.begin():
             for row in self._connection.execute(dropped):
-                self._new[row[3:]] -= row[2]
+                self._known[row[3:]] += row[2]
                 if row[3] != HUMAN:
                     self._repeated.update(row[:2])
         self._checked = last
@@ -173,11 +163,12 @@ class Stage:
             return self._connection.scalar(query) or 0
 
     def changes(self) -> list[Change]:
-        return [Change._make((self._file.pool, *by, n, None, None, None)) for by, n in self._new.items() if n]
+        new = self._read - self._known
+        return [Change._make((self._file.pool, *by, n, None, None, None)) for by, n in new.items()]
 
     def revised(self) -> set[int]:
         """The imported verdicts on battles that this file has the same judge decide anew."""
-        new, judges = self._votes.c, {by[0] for by, n in self._new.items() if n} - {HUMAN}
+        new, judges = self._votes.c, {by[0] for by in self._read - self._known} - {HUMAN}
         imported = select(col(Vote.id), col(Vote.key)).join_from(Vote, Battle)
         imported = imported.where(col(Vote.pool) == self._file.pool, col(Vote.judge).in_(judges))
         imported = imported.where(col(Vote.judge_version).is_(None))
@@ -243,12 +234,6 @@ class Stage:
             self._connection.invalidate()  # so that it really closes, and its temporary table goes with it
             if self._is_alone and self._store.is_sqlite:
                 unfinished.sweep(self._store)
-
-
-def _bound(column: Column[Any], cells: tuple[Any, ...], dialect: Dialect) -> Iterable[Any]:
-    is_plain = isinstance(column.type, AnyText) and "".join(filter(None, cells)).isprintable()
-    bind = column.type.dialect_impl(dialect).bind_processor(dialect)
-    return cells if bind is None or is_plain else map(bind, cells)
 
 
 @contextmanager

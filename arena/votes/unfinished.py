@@ -18,8 +18,8 @@ from arena.store.votes import UnfinishedImport
 
 log = logging.getLogger("arena.votes")
 
-TURN_SECONDS = 0.7
-ROWS_A_STEP = 4000
+TURN_SECONDS = 0.8
+ROWS_A_STEP = 10_000
 _PAUSE_SECONDS = 0.12  # a writer that waits looks again every 0.1 s
 _CACHE_KB = 300_000  # holds the indexes, which are filled in random order
 
