@@ -16,6 +16,7 @@ from arena.calls.batches.sending import Batches
 from arena.calls.budget import BudgetGuard, Held, overspent, unpriced
 from arena.calls.model import LedgerModel as LedgerModel
 from arena.calls.rows import total_cost as total_cost
+from arena.models.address import HOSTED
 from arena.models.blocks import PROBE, is_block
 from arena.models.gate import Gate
 from arena.models.replicas import BUSY
@@ -38,10 +39,10 @@ STARVED_TO_STOP = 5
 def _slots(settings: "ModelSettings") -> int:
     """How many calls may be sent but not yet stored, and so be lost in a crash.
 
-    On a busy vLLM server an idle place wastes more GPU time than a repeated call would, so there the next
-    calls go out while the last replies are being stored.
+    With many short calls in flight, waiting for the store would leave a fifth of the places idle. So a busy
+    server gets its next calls while the last replies are being stored, which takes some milliseconds.
     """
-    is_busy_server = settings.provider == "vllm" and settings.concurrency >= BUSY
+    is_busy_server = settings.provider in ("vllm", *HOSTED) and settings.concurrency >= BUSY
     return settings.concurrency + (settings.concurrency // 2 if is_busy_server else 0)
 
 
