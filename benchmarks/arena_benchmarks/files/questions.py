@@ -58,6 +58,8 @@ def read_questions(path: Path, name: str | None = None) -> Questions:
             first = f"{row.source.unit} {rows[numbers[item.id] - 1].number}"
             raise row.error(f"duplicate id {item.id!r}, which {first} has too. Give each question its own.")
         found.append(item)
+        if not item.choices:
+            row.values.clear()  # so that a long file is not in memory twice
     keyed = [at for at, item in enumerate(found) if item.choices and item.answer]
     named = [(rows[at], answer, found[at].choices) for at in keyed for answer in found[at].accepted]
     letters = iter(answer_letters(named))
