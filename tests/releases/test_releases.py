@@ -59,11 +59,11 @@ def test_its_database_reads_the_same_and_nothing_is_paid_for_again(either_databa
     if either_database == "postgresql":
         command("restore old.db")
     then = kept(release)
-    expected, found = figures(then["reads"]), figures(tour.read(then["ids"]))
+    expected, found = figures(then["reads"]), figures(tour.read(then["ids"], then["reads"]))
     assert len(expected) > 300
     assert {place: found.get(place, "gone") for place in expected} == pytest.approx(expected)
 
-    for line in tour.PAID:
+    for line in then.get("paid", tour.FIRST_PAID):
         command(line)
     boards = [line for line in tour.READS if line.startswith("leaderboard")]
     assert [command(line)["votes"] for line in boards] == [then["reads"][line]["votes"] for line in boards]

@@ -31,6 +31,7 @@ from tests.support.fake_wire import Answer
 KEPT = Path(__file__).parent
 KEY = "test-admin-key-0123456789"
 MODEL = '[models.{0}]\nprovider = "vllm"\nmodel = "{0}"\nbase_url = "{1}"\nconcurrency = 4\n{2}\n'
+JUDGE = '[judges.own]\nmodel = "j"\nrubric = "The answer is polite."\nscale = "pass-fail"\n'
 PAID = [
     "run sums.csv --model a --model b --budget 1",
     "run open.csv --model a --judge j",
@@ -40,6 +41,16 @@ PAID = [
     "judge --judge j",
     "report judge --judge j --limit 2",
     "contamination sums.csv --model j",
+]
+FIRST_PAID = PAID.copy()  # the first release's file does not list its own
+PAID += [
+    "run sums.csv --model a --model b --rule strict --until-decided --margin 5",
+    "run sums.csv --model j --revision one --tag prod",
+    "run sums.csv --model j --revision two",
+    "import labels labels.csv --pool marks",
+    "judge --judge own --pool marks",
+    "run open.csv --model b --judge own",
+    "study create tone open.csv --model a --model b --raters 1",
 ]
 UNFINISHED = "run sums.csv --model b --samples 2"
 READS = [
@@ -54,6 +65,11 @@ READS = [
     "report judge --stored",
     "report cost",
     "keys list",
+    "report agreement --pool marks",
+    "report history --model j",
+    "report study tone",
+    "study status tone",
+    "study list",
 ]
 OTHERS = [
     "benchmarks",
@@ -67,9 +83,19 @@ OTHERS = [
     "report panorama",
     "report soundness",
     "contamination sums.csv --corpus corpus.txt",
+    "check sums.csv --model a --against {b} --margin 20",
+    "report cascade",
+    "tag {b} old",
+    "jobs",
+    "export run {a} run.json",
+    "import run run.json",
+    "study invite tone Ann",
+    "study close tone",
+    "backup backup.db",
 ]
 GETS = """benchmarks runs runs/{a} runs/{a}/items compare?a={a}&b={b} leaderboard?pool=old pools
-battles/shares reports/agreement?pool=old reports/judge reports/cost reports/panorama reports/soundness"""
+battles/shares reports/agreement?pool=old reports/judge reports/cost reports/panorama reports/soundness
+jobs models question-sets reports/cascade reports/history reports/study?name=tone studies studies/tone"""
 
 
 def script(body):
@@ -85,7 +111,7 @@ def script(body):
 def write_files(home, fake):
     fake.script = script
     price = "price = { input = 1, output = 2 }"
-    (home / "arena.toml").write_text("".join(MODEL.format(name, fake.url, price) for name in "abj"))
+    (home / "arena.toml").write_text("".join(MODEL.format(name, fake.url, price) for name in "abj") + JUDGE)
     sums = "".join(f"q{n},What is {n} + 100?,{n + 100}\n" for n in range(12))
     battles = (
         {
@@ -107,6 +133,7 @@ def write_files(home, fake):
         "answers.csv": "id,response\n" + "".join(f"q{n},{n + 100 + n // 9}\n" for n in range(12)),
         "votes.jsonl": "".join(json.dumps(battle) + "\n" for battle in battles),
         "scores.csv": "model,one,two\n" + "".join(f"m{n},{n},{n * n % 7}\n" for n in range(7)),
+        "labels.csv": "question,response,label\n" + "".join(f"Q{n}?,A{n}.,{n % 2}\n" for n in range(8)),
         "corpus.txt": "What is 3 + 100? " * 20,
     }
     for name, text in files.items():
@@ -142,6 +169,7 @@ def work(client):
     post("judge/pairwise", judge="j", prompt="Why?", a="So.", b="No.")
     post("runs/estimate", benchmark="starter", models=["a"])
     answers |= {line: command(line) for line in PAID}
+    post(f"battles/{post('studies/tone/next')['id']}/vote", winner="tie", comment="Alike.")
     return answers, dict(zip("ab", (run["id"] for run in answers[PAID[0]]["runs"]), strict=True))
 
 
@@ -152,8 +180,8 @@ def look(client, ids):
     return answers
 
 
-def read(ids):
-    return {line: command(line.format(**ids)) for line in READS}
+def read(ids, lines=READS):
+    return {line: command(line.format(**ids)) for line in lines}
 
 
 def fields(value, path):
@@ -220,7 +248,7 @@ def keep(name):
             while fake.count < 12:
                 time.sleep(0.01)
             killed.kill()
-        kept = {"ids": ids, "interface": offered, "reads": read(ids)}
+        kept = {"ids": ids, "interface": offered, "paid": PAID, "reads": read(ids)}
         with closing(sqlite3.connect("arena.db")) as database:
             database.execute("UPDATE workers SET host = 'elsewhere'")
             database.commit()
