@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import zlib
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,11 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+def pytest_collection_modifyitems(items):
+    """Mixes the folders, so that tests which mostly wait run beside those which compute."""
+    items.sort(key=lambda item: zlib.crc32(item.nodeid.partition("::")[0].encode()))
 
 
 def pytest_collection_finish():

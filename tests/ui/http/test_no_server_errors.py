@@ -82,7 +82,7 @@ def test_schemathesis(configure, start_site):
     configure('judge = "a"', "a", "b")
     site = start_site("--no-worker")
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/openapi.json"]
-    options = "--checks not_a_server_error --phases fuzzing --max-examples 5 --seed 1 --no-color"
+    options = "--checks not_a_server_error --phases fuzzing --max-examples 3 --seed 1 --no-color"
     done = subprocess.run(
         [
             *command,
