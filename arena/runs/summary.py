@@ -19,6 +19,7 @@ HARMLESS_TO_DROP = ("seed", "choices", "json_schema")
 
 
 def of_run(service: Service, run: Run) -> dict[str, Any]:
+    sources = provenance.of_run(service, run)  # first, so that calls and results are not held at once
     results = []
     dropped: set[tuple[str, ...]] = set()
     votes = run.options["samples"] > 1  # nothing else needs each rule's answer, which is half the memory
@@ -26,7 +27,7 @@ def of_run(service: Service, run: Run) -> dict[str, Any]:
         results.append(rows.result_of(row, rules_answers=votes))
         dropped.update(map(tuple, row.facts.get("dropped", ())))
     stored = _as_stored(summarise(queries.benchmark_of(run), results), sorted(dropped))
-    stored["provenance"] = provenance.of_run(service, run)
+    stored["provenance"] = sources
     if extractor := run.options.get("extractor"):
         stored["extractor"] = extraction.tally(extractor, results)
     return stored | cascades.tally(results)
