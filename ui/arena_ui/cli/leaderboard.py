@@ -1,5 +1,6 @@
 """Commands for ratings: leaderboard, demo, and importing and exporting votes."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -104,6 +105,7 @@ def import_votes(
       turn and models, and no known difference in length. A row without texts meets one with texts by those
       ids, unless they fit several battles.
     """
+    sys.setswitchinterval(0.0005)  # the thread that stores must get the interpreter back after each statement
     imported = arena.import_votes(file, pool, judge=judge, human=human, clean=clean)
     if as_json:
         return print_json(imported)

@@ -89,7 +89,6 @@ def main() -> None:
     # Imports and runs make many lasting objects. Python's default scans them again and again, and at exit.
     gc.set_threshold(10_000, 30, 30)
     atexit.register(gc.freeze)
-    sys.setswitchinterval(0.0005)  # the thread that stores must get the interpreter back after each statement
     from arena.errors import EXPECTED
 
     for stream in (sys.stdout, sys.stderr):
