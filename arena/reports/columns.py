@@ -1,5 +1,6 @@
 """One measure of several models: a benchmark's scores, the arena's ratings or a column of a user's table."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -93,6 +94,18 @@ class Column:
                     "model. Remove the alias, or one of the two."
                 )
         return replace(self, scores={name: self.scores[model] for name, model in written.items()})
+
+    def recased(self, reference: "Column") -> "Column":
+        """With names spelt as in the reference, where only the case differs and nothing else fits."""
+        own, theirs = (Counter(map(str.casefold, side.scores)) for side in (self, reference))
+        spelling = {name.casefold(): name for name in reference.scores}
+        return self.aliased(
+            {
+                name: spelling[name.casefold()]
+                for name in self.scores
+                if own[name.casefold()] == theirs[name.casefold()] == 1
+            }
+        )
 
 
 def runs_of(columns: Iterable[Column]) -> list[Run]:

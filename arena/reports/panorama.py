@@ -75,7 +75,7 @@ class Panorama(TypedDict):
 def panorama_report(service: Service, query: ReportQuery) -> Finding[Panorama]:
     """Every model, across the arena and every benchmark."""
     arena, board = arena_column(service, query)
-    benchmarks = run_columns(service, query)
+    benchmarks = [column.recased(arena) for column in run_columns(service, query)]
     contests = {column.name: contest(service, column) for column in benchmarks if column.scores}
     areas = {arena.name: "votes"} | {name: found.benchmark.area for name, found in contests.items()}
     columns = [column for column in (arena, *benchmarks) if column.scores]

@@ -1,7 +1,6 @@
 """Is a benchmark valid? How closely its order of the models follows the arena's, or another reference's."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -70,7 +69,7 @@ def correlation_report(
     else:
         columns = [one.aliased(aliases) for one in table]
     reference = _find(columns, query.reference) if query.reference else arena_column(service, query)[0]
-    columns = [_recased(column, reference) for column in columns if column is not reference]
+    columns = [column.recased(reference) for column in columns if column is not reference]
     complete = [
         model for model in reference.scores if all(model in one.scores for one in columns if one.scores)
     ]
@@ -142,19 +141,6 @@ def _find(columns: Sequence[Column], name: str) -> Column:
     if len(found) != 1:
         raise InputError(unknown("column or benchmark", name, (column.name for column in found or columns)))
     return found[0]
-
-
-def _recased(column: Column, reference: Column) -> Column:
-    """With names spelt as the reference spells them, where only the case differs and nothing else fits."""
-    own, theirs = (Counter(map(str.casefold, side.scores)) for side in (column, reference))
-    spelling = {name.casefold(): name for name in reference.scores}
-    return column.aliased(
-        {
-            name: spelling[name.casefold()]
-            for name in column.scores
-            if own[name.casefold()] == theirs[name.casefold()] == 1
-        }
-    )
 
 
 def _unmatched(columns: Sequence[Column], reference: Column) -> dict[str, list[str]]:

@@ -82,3 +82,11 @@ def test_costs_are_summed_over_the_benchmarks_that_all_have_run(configure, fake)
     report = panorama(service)
     assert report["costed"] == ["sums.csv"] and ": 100.0%, over 1 of 2" in report["conclusion"]
     assert [row["usd"] for row in report["models"]] == [one["cost"]["model_usd"] for one in runs]
+
+
+def test_letter_case_is_ignored_unless_one_side_has_two_spellings(configure, fake):
+    service, fake.script = configure("knows-4", "knows-2"), do_sums
+    run(service, write_sums(4), ["knows-4", "knows-2"])
+    store_wins(service, {("KNOWS-4", "Knows-2"): 9, ("Knows-2", "KNOWS-2"): 9, ("KNOWS-2", "KNOWS-4"): 1})
+    scored = {row["model"]: sum(map(bool, row["scores"].values())) for row in panorama(service)["models"]}
+    assert scored == {"KNOWS-4": 2, "knows-2": 1, "Knows-2": 1, "KNOWS-2": 1}
