@@ -18,6 +18,7 @@ from arena.store.runs import Run
 from arena.store.votes import LIVE_POOL
 from arena.votes.boards import TRY_THE_DEMO, BoardQuery, board
 from arena.votes.counts import pools
+from arena.votes.labels import holds_labels
 from arena_benchmarks.errors import first_few, unknown
 
 
@@ -30,8 +31,10 @@ def choose_pool(service: Service, asked: str | None) -> tuple[str, list[str]]:
     name, known = asked or LIVE_POOL, {pool.name: pool.votes for pool in pools(service)}
     if name not in known and name != LIVE_POOL:
         raise NotFound(f"{unknown('pool', name, {*known, LIVE_POOL})} {TRY_THE_DEMO}")
-    others = [other for other, votes in known.items() if votes]
-    if known.get(name) or not others:
+    if known.get(name):
+        return name, []
+    others = [other for other, votes in known.items() if votes and not holds_labels(service, other)]
+    if not others:
         return name, []
     return name, [
         f"The pool {name} has no human votes. Choose one that has, with --pool: {first_few(others, 20)}."

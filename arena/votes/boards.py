@@ -37,6 +37,7 @@ from arena.votes.counts import (
     pools,
     raters_of,
 )
+from arena.votes.labels import holds_labels
 from arena.votes.phrases import TRY_THE_DEMO
 from arena.votes.reading import cast_by, comparable, meetings
 from arena.votes.snapshots import Origin, Snapshot, Stamp, snapshot
@@ -114,10 +115,12 @@ def leaderboard(service: Service, query: BoardQuery, caller: Caller | None = Non
 
 
 def usual_pool(service: Service) -> str:
-    """The one to show first: the site's own if people have voted there, else the largest."""
+    """The one to show first: the site's own if people have voted there, else the largest with pairs."""
     is_blind = study_pools(service.store)
     sizes = {pool.name: pool.votes for pool in pools(service) if not is_blind.get(pool.name)}
-    return LIVE_POOL if sizes.get(LIVE_POOL) else max(sizes, key=sizes.__getitem__, default=LIVE_POOL)
+    if sizes.get(LIVE_POOL):
+        return LIVE_POOL
+    return max(sizes, key=lambda name: (not holds_labels(service, name), sizes[name]), default=LIVE_POOL)
 
 
 def _is_visitor(caller: Caller | None, query: BoardQuery) -> bool:
@@ -136,6 +139,9 @@ def board(service: Service, query: BoardQuery, is_visitor: bool = False) -> Boar
     if not source.total:
         return Board(query, source.counts, None, {}, [_why_empty(service, query)])
     fitted = _assisted(service, source, judge, query) if query.assist else _fitted(source, query)
+    if fitted.estimate is None and holds_labels(service, query.pool):
+        why = f"The pool {query.pool} holds labels of single answers, and ratings need votes on pairs."
+        return replace(fitted, left_out={}, warnings=[why])
     warnings = fitted.warnings + source.warnings
     if query.judge and query.judge != judge.name:
         others = [
@@ -234,5 +240,6 @@ def _why_empty(service: Service, query: BoardQuery) -> str:
     judges = next((pool.judges for pool in others if pool.name == query.pool), None)
     if judges:
         return f"The pool {query.pool} has no human votes. Name one of its judges: {first_few(judges)}."
-    elsewhere = f"Pools with votes: {first_few(pool.name for pool in others)}." if others else TRY_THE_DEMO
+    rated = [pool.name for pool in others if not holds_labels(service, pool.name)]
+    elsewhere = f"Pools with votes: {first_few(rated)}." if rated else TRY_THE_DEMO
     return f"The pool {query.pool} has no votes yet. {elsewhere}"

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from arena import InputError, agreement, import_labels, judge_pool
+from arena import InputError, agreement, import_labels, judge_pool, report_panorama
 from arena.ratings.query import BoardQuery
 from arena.service import Service
-from arena.votes.boards import leaderboard
+from arena.votes.boards import leaderboard, usual_pool
 from arena.votes.labels import Answer, add_label, is_graded
 from arena.votes.pools import delete_from_pool, list_pools
+from tests.support.evidence import store_wins
 from tests.support.fake_server import prompt_of
 from tests.support.judged import command, write
 
@@ -31,6 +32,18 @@ def test_a_label_is_a_vote_that_no_rating_counts():
 def sheet(*labels, voter=""):
     rows = [f"q{n};r{n};{label};{voter}" for n, label in enumerate(labels)]
     return write("labels.csv", "\n".join(["Question;Response;Label;Voter", *rows]))
+
+
+def test_a_pool_of_labels_is_not_offered_for_ratings():
+    import_labels(sheet("yes", "no", "yes"), "marks")
+    with Service() as service:
+        store_wins(service, {("a", "b"): 1}, "pairs")
+        assert usual_pool(service) == "pairs"
+        (empty,), (labelled,) = (
+            leaderboard(service, BoardQuery(pool))["warnings"] for pool in ("live", "marks")
+        )
+    assert empty.endswith("Pools with votes: pairs.") and "holds labels" in labelled
+    assert report_panorama()["warnings"][0].endswith("--pool: pairs.")
 
 
 def stored():
