@@ -108,6 +108,11 @@ class Imported(TypedDict):
 
 def export_run(service: Service, run: Run, path: Path) -> Exported:
     """JSON, gzipped if the name ends in .gz. A failure keeps the old file."""
+    if path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".xlsx", ".jsonl")):
+        raise InputError(
+            f"A whole run is one JSON document, so {path.name} would not hold what its name says. End it in "
+            ".json, or use `arena export items` for a table."
+        )
     try:
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             partial = Path(folder) / "run"

@@ -237,6 +237,14 @@ def _export():
     return RUN_FILE[0]
 
 
+def test_a_whole_run_is_not_written_under_the_name_of_a_table():
+    (run,) = arena.run("quiz.csv", "a")
+    for name in ("run.CSV", "run.xlsx", "run.jsonl.gz"):
+        with pytest.raises(InputError, match="arena export items"):
+            arena.export_run(run, name)
+        assert not Path(name).exists()
+
+
 def test_a_repeat_says_that_it_spent_nothing(capsys, monkeypatch):
     assert "spent by this run $0.0" in printed(capsys, "run", "quiz.csv", "--model", "a")
     monkeypatch.setattr(run_display, "BEGAN", time.time())
