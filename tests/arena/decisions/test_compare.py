@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -177,7 +178,8 @@ def test_an_edited_rubric_is_named_and_ranks_no_model(configure, fake):
         Path("open.csv").write_text("question,rubric\n" + "".join(f"Say {n},{rubric}\n" for n in range(8)))
         runs += arena.run("open.csv", "c3", judge="j")
     found = arena.compare(*runs)
-    assert found["conclusion"].startswith("The rubric differs") and "c3" not in found["conclusion"]
+    assert found["conclusion"].startswith("The rubric differs")
+    assert not re.search(r"\bc3\b", found["conclusion"])  # as a word, since a run's random id may hold it
     assert found["warnings"] == ["The runs differ in more than the model: rubric."]
 
 
