@@ -26,14 +26,16 @@ def aliases_of(service: Service, query: ReportQuery) -> dict[str, str]:
     return Names(service, query).aliases()
 
 
-def choose_pool(service: Service, asked: str | None) -> tuple[str, list[str]]:
+def choose_pool(service: Service, asked: str | None, *, to_rate: bool = False) -> tuple[str, list[str]]:
     """The pool, and a warning that names the others where it has no human votes."""
     name, known = asked or LIVE_POOL, {pool.name: pool.votes for pool in pools(service)}
     if name not in known and name != LIVE_POOL:
         raise NotFound(f"{unknown('pool', name, {*known, LIVE_POOL})} {TRY_THE_DEMO}")
     if known.get(name):
         return name, []
-    others = [other for other, votes in known.items() if votes and not holds_labels(service, other)]
+    others = [
+        other for other, votes in known.items() if votes and not (to_rate and holds_labels(service, other))
+    ]
     if not others:
         return name, []
     return name, [
@@ -42,7 +44,7 @@ def choose_pool(service: Service, asked: str | None) -> tuple[str, list[str]]:
 
 
 def arena_column(service: Service, query: ReportQuery) -> tuple[Column, Board]:
-    pool, warnings = choose_pool(service, query.pool)
+    pool, warnings = choose_pool(service, query.pool, to_rate=True)
     rated = board(service, BoardQuery(pool=pool))
     rows = rated.view()["models"]
     scores = {

@@ -44,6 +44,7 @@ def test_a_pool_of_labels_is_not_offered_for_ratings():
         )
     assert empty.endswith("Pools with votes: pairs.") and "holds labels" in labelled
     assert report_panorama()["warnings"][0].endswith("--pool: pairs.")
+    assert agreement()["warnings"][0].endswith("--pool: marks, pairs.")
 
 
 def stored():
